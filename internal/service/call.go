@@ -5,12 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/genproto/googleapis/rpc/code"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/seqd/seqd/allocator"
-	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 	"github.com/seqd/seqd/router"
 )
 
@@ -140,24 +138,6 @@ func (c *Call) jumped() (indexes []uint32) {
 	return indexes
 }
 
-func (c *Call) failures() (failures []*seqdv1.Failure) {
-	if c.Unanswered == 0 && c.batch.Op == allocator.Next && c.batch.Hold == 0 {
-		return nil
-	}
-	// Each kind is worded once, not once for each of 100,000 keys.
-	kinds := map[allocator.Outcome]*seqdv1.Failure{}
-	for i, o := range c.result.Outcomes {
-		if o.OK() {
-			continue
-		}
-		if kinds[o] == nil {
-			kinds[o] = Failure(c.explain(o))
-		}
-		failures = append(failures, &seqdv1.Failure{Index: uint32(i), Code: kinds[o].GetCode(), Message: kinds[o].GetMessage()})
-	}
-	return failures
-}
-
 // explain says why a key has no answer. It is brief, so that a reply in which every key failed still
 // fits in a message.
 func (c *Call) explain(o allocator.Outcome) error {
@@ -188,10 +168,4 @@ func (s *Service) trouble() string {
 	default:
 		return view.Problem
 	}
-}
-
-// Failure is an error as a reply carries it.
-func Failure(err error) *seqdv1.Failure {
-	st := status.Convert(err)
-	return &seqdv1.Failure{Code: code.Code(st.Code()).String(), Message: st.Message()}
 }
