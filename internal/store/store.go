@@ -43,6 +43,9 @@ type Snapshot struct {
 	// History changes whenever the data may have been swapped underneath. It is printable ASCII
 	// with no space, and is empty for a store that has none.
 	History string
+	// Unbroken, unless it is empty, is the store's word that it has lost no write since any history
+	// that begins with this. History changes for some reasons that lose nothing, such as a backup.
+	Unbroken string
 	// Time is the store's own clock, and is zero for a store that has none.
 	Time time.Time
 }
