@@ -8,14 +8,17 @@ TOOLS := $(CURDIR)/bin/tools
 BUF           ?= $(TOOLS)/buf
 GOLANGCI_LINT ?= $(TOOLS)/golangci-lint
 
-PKGS  ?= ./...
+# The folders of the modules in go.work. golangci-lint does not take Go's `work` pattern.
+MODULES = $(patsubst github.com/seqd/seqd%,.%,$(shell go list -m))
+
+PKGS  ?= $(addsuffix /...,$(MODULES))
 FOR   ?= 5m
 IDS   ?= 50000000
 # A million apart for each second, so that no two runs try the same seeds.
 FIRST ?= $(shell date +%s)000000
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist run test race lint typecheck node-modules generate promise cluster simulate mutate soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
+.PHONY: help build dist run test race lint tidy typecheck node-modules generate promise cluster simulate mutate soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -63,6 +66,9 @@ lint: golangci-lint buf ## Type-check, run golangci-lint and buf lint, and look 
 	"$(GOLANGCI_LINT)" run --allow-parallel-runners $(PKGS)
 	"$(BUF)" lint
 	"$(BUF)" build -o - | "$(BUF)" breaking - --against testdata/promised/protos.json
+
+tidy: ## Run go mod tidy in every module (TIDYFLAGS=-diff only checks)
+	@for module in $(MODULES); do go -C $$module mod tidy $(TIDYFLAGS) || { echo "in $$module" >&2; exit 1; }; done
 
 promise: lint ## Add what is new in the protos, the Go API and the flags to what every later release keeps
 	"$(BUF)" build --exclude-source-info -o testdata/promised/protos.json

@@ -16,9 +16,9 @@ import (
 
 // The generated packages are left to `buf breaking`.
 func TestExportedAPIKeepsItsPromises(t *testing.T) {
-	hidden := regexp.MustCompile(`/(internal|proto|examples)(/|$)`)
+	hidden := regexp.MustCompile(`/(internal|proto|examples|e2e)(/|$)`)
 	var public []string
-	for _, pkg := range goList(t, "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./...") {
+	for _, pkg := range goList(t, "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "work") {
 		if !hidden.MatchString(pkg) {
 			public = append(public, pkg)
 		}

@@ -1,8 +1,10 @@
 package seqd_test
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,7 +29,9 @@ func layers(t *testing.T) (folders []string) {
 
 func goList(t *testing.T, args ...string) []string {
 	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
+	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...)
+	cmd.Stderr = t.Output()
+	out, err := cmd.Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +45,7 @@ func TestImportsPointDown(t *testing.T) {
 	}
 	// These stand beside the layers: they may import any, and none imports them.
 	beside := regexp.MustCompile(`/seqd($|/(e2e|examples|internal/sim|internal/testenv)\b)`)
-	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "work") {
 		fields := strings.Fields(line)
 		pkg := fields[0]
 		if beside.MatchString(pkg) {
@@ -55,6 +59,38 @@ func TestImportsPointDown(t *testing.T) {
 				t.Errorf("%s imports %s, which is not below it", pkg, imported)
 			}
 		}
+	}
+}
+
+// A module that go.work leaves out would be neither tested nor linted.
+func TestEveryModuleIsInTheWorkspace(t *testing.T) {
+	used := goList(t, "-m")
+	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains([]string{".git", "bin", "dist", "node_modules", "testdata"}, entry.Name()):
+			return fs.SkipDir
+		case entry.Name() == "go.mod" && !slices.Contains(used, filepath.ToSlash(filepath.Join(module, filepath.Dir(path)))):
+			t.Errorf("go.work does not use %s, or the module is not named after its folder", path)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The workspace lends every module the requirements of the others, which a program that imports seqd lacks.
+func TestTheRootModuleStandsAlone(t *testing.T) {
+	t.Setenv("GOWORK", "off")
+	goList(t, "-deps", "-test", "./...")
+	requirements, err := os.ReadFile("go.mod")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if found := regexp.MustCompile(`toxiproxy|porcupine|chromedp|sqlite|rueidis|replace `).FindAll(requirements, -1); found != nil {
+		t.Errorf("go.mod has %q, which belong in the modules of the tests, examples and benchmarks", found)
 	}
 }
 

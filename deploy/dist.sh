@@ -24,7 +24,7 @@ for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do
 	os=${platform%/*} arch=${platform#*/}
 	name=seqd_${version}_${os}_$arch
 	echo "building $name" >&2
-	CGO_ENABLED=0 GOOS=$os GOARCH=$arch \
+	GOWORK=off CGO_ENABLED=0 GOOS=$os GOARCH=$arch \
 		go build -trimpath -ldflags "-s -w -X main.release=$version" -o "$work/$name/seqd" ./cmd/seqd
 	cp -R README.md docs deploy "$work/$name/"
 	# .env has the secrets of a Compose cluster. COPYFILE_DISABLE keeps macOS from adding its ._ files.

@@ -7,7 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"slices"
 	"testing"
 	"time"
 )
@@ -51,21 +51,21 @@ func buildAndRun(m *testing.M) error {
 
 // go test reuses a result until a file that the tests looked at changes, and it cannot see what the
 // build in TestMain read. Without this, a change to the server alone would pass from the cache.
+//
+// It also ignores files outside this module, which it tells by how their absolute path begins. So
+// the paths here go through this folder, and are not cleaned.
 func TestCachedResultDependsOnTheServersSource(t *testing.T) {
-	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "bin"):
+	here, err := os.Getwd()
+	must(t, err)
+	repository := os.DirFS(here + "/..")
+	err = fs.WalkDir(repository, ".", func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && slices.Contains([]string{".git", "bin", "dist", "node_modules", "seqd-data", "chat-data"}, entry.Name()) {
 			return fs.SkipDir
-		case strings.HasSuffix(path, ".go") || entry.Name() == "go.mod":
-			_, err = os.Stat(path)
 		}
+		// Opening a folder, as the walk does, records the size and time of each file in it.
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 }
 
 func must(t *testing.T, err error) {
