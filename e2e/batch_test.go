@@ -8,7 +8,9 @@ import (
 	"sync"
 	"testing"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
 	"github.com/seqd/seqd/client"
@@ -98,5 +100,18 @@ func TestBadRequestsAreRefusedAndTakeNoID(t *testing.T) {
 	}
 	if id := c.take("k", 1); id != 2 {
 		t.Errorf("got ID %d, want 2", id)
+	}
+}
+
+func TestAStockClientGetsAReplyFullOfFailures(t *testing.T) {
+	t.Parallel()
+	conn, err := grpc.NewClient("passthrough:///"+startNode(t).Addr(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	must(t, err)
+	defer conn.Close()
+	keys := numberedKeys("unheld", 0, 100_000)
+	reply, err := seqdv1.NewSequenceServiceClient(conn).Commit(patient(t), &seqdv1.CommitRequest{Keys: keys, Ids: slices.Repeat([]int64{1}, len(keys))})
+	must(t, err)
+	if failures := reply.GetFailures(); len(failures) != len(keys) || failures[len(keys)-1].GetCode() != "ABORTED" {
+		t.Errorf("%d of %d keys failed, or the last with another code than ABORTED", len(failures), len(keys))
 	}
 }

@@ -8,20 +8,37 @@ import (
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
-func (c *Call) failures() (failures []*seqdv1.Failure) {
+// Stock gRPC clients drop a reply above 4 MiB, and its IDs with it. MaxKeys failures take 2.8 MB with no
+// message at all, so only the first wordedBytes of messages are spelled out, and the first of each kind.
+const (
+	wordedBytes = 128 << 10
+	repeated    = "as above"
+)
+
+func (c *Call) failures() []*seqdv1.Failure {
 	if c.Unanswered == 0 && c.batch.Op == allocator.Next && c.batch.Hold == 0 {
 		return nil
 	}
-	// Each kind is worded once, not once for each of 100,000 keys.
-	kinds := map[allocator.Outcome]*seqdv1.Failure{}
-	for i, o := range c.result.Outcomes {
+	return listFailures(c.result.Outcomes, c.explain)
+}
+
+func listFailures(outcomes []allocator.Outcome, explain func(allocator.Outcome) error) (failures []*seqdv1.Failure) {
+	kinds, worded := map[allocator.Outcome]*seqdv1.Failure{}, 0
+	for i, o := range outcomes {
 		if o.OK() {
 			continue
 		}
-		if kinds[o] == nil {
-			kinds[o] = Failure(c.explain(o))
+		kind, seen := kinds[o]
+		if !seen {
+			kind = Failure(explain(o))
+			kinds[o] = kind
 		}
-		failures = append(failures, &seqdv1.Failure{Index: uint32(i), Code: kinds[o].GetCode(), Message: kinds[o].GetMessage()})
+		message := kind.GetMessage()
+		worded += len(message)
+		if seen && worded > wordedBytes {
+			message = repeated
+		}
+		failures = append(failures, &seqdv1.Failure{Index: uint32(i), Code: kind.GetCode(), Message: message})
 	}
 	return failures
 }
