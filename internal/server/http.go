@@ -22,8 +22,8 @@ const (
 	// It runs from the end of the headers, so it covers reading the body and waiting for the keys too.
 	writeTimeout = 75 * time.Second
 	// Longer than the usual idle time of clients and load balancers, so that they close first and
-	// never send a request into a connection that is being closed.
-	idleTimeout    = 2 * time.Minute
+	// never send a request into a connection that is being closed. Google Cloud's is fixed at 600 s.
+	idleTimeout    = 620 * time.Second
 	maxHeaderBytes = 16 << 10
 )
 

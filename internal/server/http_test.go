@@ -79,6 +79,17 @@ func TestSlowAndIdleConnectionsAreClosed(t *testing.T) {
 	}
 }
 
+func TestAnIdleConnectionOutlastsALoadBalancers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, conn := connect(t, probe)
+		time.Sleep(601 * time.Second)
+		_, _ = io.WriteString(conn, probe)
+		if got := readToEnd(t, conn, idleTimeout); strings.Count(got, "200 OK") != 2 {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
 func TestAClientThatDoesNotReadIsCutOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, conn := connect(t, strings.Replace(probe, "/healthz", "/openapi.yaml", 1))
