@@ -52,6 +52,32 @@ func TestLeafRoutes(t *testing.T) {
 	}
 }
 
+func TestLeafAndTinyidFollowAcceptAndTakeASlash(t *testing.T) {
+	t.Parallel()
+	_, h := startHTTPNode(t, newConfig(t, "test: {kind: segment, start: 2}", "leaf: {kind: snowflake, preset: leaf, workers: 512, leaf: true}").flag())
+	// What Spring's RestTemplate sends when it is asked for a Long.
+	const accept = "application/json, application/*+json"
+	for _, target := range []string{
+		"/api/segment/get/test%s", "/api/snowflake/get/test%s", "/decodeSnowflakeId%s?snowflakeId=1",
+		"/tinyid/id/nextId%s?bizType=test", "/tinyid/id/nextIdSimple%s?bizType=test",
+		"/tinyid/id/nextSegmentId%s?bizType=test", "/tinyid/id/nextSegmentIdSimple%s?bizType=test",
+	} {
+		for _, slash := range []string{"", "/"} {
+			r := h.request(http.MethodGet, fmt.Sprintf(target, slash), nil)
+			r.Header.Set("Accept", accept)
+			reply, err := h.try(r)
+			must(t, err)
+			if got := reply.header.Get("Content-Type"); reply.status != 200 || reply.body == "" || !strings.HasPrefix(got, "application/json") {
+				t.Errorf("%s: got %d %q as %s", r.URL, reply.status, reply.body, got)
+			}
+		}
+	}
+	head, err := h.try(h.request(http.MethodHead, "/api/segment/get/test/", nil))
+	must(t, err)
+	head.has(405)
+	h.get("/api/segment/get/test/more").has(404)
+}
+
 func TestTinyidBatches(t *testing.T) {
 	t.Parallel()
 	_, h := startHTTPNode(t, newConfig(t, "test: {kind: segment, start: 2}").flag())

@@ -54,7 +54,7 @@ func takeNumbers(ctx context.Context, svc *service.Service, name string, count i
 }
 
 // writeText adds no newline, which Long.parseLong would reject.
-func writeText(w http.ResponseWriter, text string) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+func writeText(w http.ResponseWriter, r *http.Request, text string) {
+	w.Header().Set("Content-Type", textType(r.Header["Accept"]))
 	_, _ = io.WriteString(w, text)
 }

@@ -17,7 +17,7 @@ import (
 // leafRoutes are those of Meituan's Leaf.
 func leafRoutes() []route {
 	bound := new(leafBinding)
-	return getAndPost(
+	return asInSpring(
 		route{path: "/api/segment/get/{name}", handle: leafSegment, fail: writeLeafError, takes: true},
 		route{path: "/api/snowflake/get/{name}", handle: bound.snowflake, fail: writeLeafError, takes: true},
 		route{path: "/decodeSnowflakeId", handle: bound.decode},
@@ -34,7 +34,7 @@ func leafSegment(svc *service.Service, w http.ResponseWriter, r *http.Request) e
 func writeOneID(svc *service.Service, w http.ResponseWriter, r *http.Request, name string) error {
 	ids, err := takeNumbers(r.Context(), svc, name, 1)
 	if err == nil {
-		writeText(w, strconv.FormatInt(ids[0], 10))
+		writeText(w, r, strconv.FormatInt(ids[0], 10))
 	}
 	return err
 }
@@ -105,7 +105,7 @@ func (b *leafBinding) decode(svc *service.Service, w http.ResponseWriter, r *htt
 }
 
 // writeLeafError gives status 500 whatever the cause, as Leaf does. Leaf has no tokens to refuse.
-func writeLeafError(w http.ResponseWriter, err error) {
+func writeLeafError(w http.ResponseWriter, _ *http.Request, err error) {
 	if st := status.Convert(err); !deniesAccess(st.Code()) {
 		writeProblem(w, http.StatusInternalServerError, st.Code(), st.Message())
 		return

@@ -33,8 +33,10 @@ type route struct {
 	takes bool
 	// form marks a route whose parameters, and perhaps its token, are in the query or a form.
 	form bool
+	// slash marks a route that also answers with a slash at its end.
+	slash bool
 	// fail writes an error in another service's form. If it is nil, the form is seqd's own.
-	fail func(http.ResponseWriter, error)
+	fail func(http.ResponseWriter, *http.Request, error)
 }
 
 // routes is the whole HTTP API. A test holds openapi.yaml to it.
@@ -56,8 +58,10 @@ var ownRoutes = []route{
 	{method: http.MethodGet, path: "/openapi.yaml", handle: describe, open: true},
 }
 
-func getAndPost(each ...route) (both []route) {
+// asInSpring gives routes the methods and the optional slash of a Spring controller's.
+func asInSpring(each ...route) (both []route) {
 	for _, rt := range each {
+		rt.slash = true
 		for _, rt.method = range []string{http.MethodGet, http.MethodPost} {
 			both = append(both, rt)
 		}
@@ -69,14 +73,20 @@ func getAndPost(each ...route) (both []route) {
 func (d *HTTP) mux() *http.ServeMux {
 	mux, methods := http.NewServeMux(), map[string][]string{}
 	for _, rt := range routes {
-		methods[rt.path] = append(methods[rt.path], rt.method)
-		mux.HandleFunc(rt.method+" "+rt.path, func(w http.ResponseWriter, r *http.Request) {
-			if rt.takes && r.Method == http.MethodHead {
-				refuseMethod(w, r, methods[rt.path])
-				return
-			}
-			d.answer(rt, w, r)
-		})
+		paths := []string{rt.path}
+		if rt.slash {
+			paths = append(paths, rt.path+"/{$}")
+		}
+		for _, path := range paths {
+			methods[path] = append(methods[path], rt.method)
+			mux.HandleFunc(rt.method+" "+path, func(w http.ResponseWriter, r *http.Request) {
+				if rt.takes && r.Method == http.MethodHead {
+					refuseMethod(w, r, methods[path])
+					return
+				}
+				d.answer(rt, w, r)
+			})
+		}
 	}
 	for path, allowed := range methods {
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) { refuseMethod(w, r, allowed) })
@@ -103,7 +113,7 @@ func (d *HTTP) answer(rt route, w http.ResponseWriter, r *http.Request) {
 	switch err := d.run(rt, w, r); {
 	case err == nil:
 	case rt.fail != nil:
-		rt.fail(w, err)
+		rt.fail(w, r, err)
 	default:
 		writeError(w, err)
 	}

@@ -23,7 +23,7 @@ const (
 
 // tinyidRoutes are those of Didi's tinyid. Each comes as JSON and in a simple form.
 func tinyidRoutes() []route {
-	return getAndPost(
+	return asInSpring(
 		route{path: "/tinyid/id/nextId", handle: tinyid(tinyidBatch, writeTinyid), fail: writeTinyidError, takes: true, form: true},
 		route{path: "/tinyid/id/nextIdSimple", handle: tinyid(tinyidBatch, writeSimple), fail: writeSimpleError, takes: true, form: true},
 		route{path: "/tinyid/id/nextSegmentId", handle: tinyid(tinyidSegment, writeTinyid), fail: writeTinyidError, takes: true, form: true},
@@ -32,7 +32,7 @@ func tinyidRoutes() []route {
 }
 
 // tinyid serves what take returns, whose String is its simple form.
-func tinyid(take func(*service.Service, *http.Request, string) (fmt.Stringer, error), write func(http.ResponseWriter, fmt.Stringer)) handler {
+func tinyid(take func(*service.Service, *http.Request, string) (fmt.Stringer, error), write func(http.ResponseWriter, *http.Request, fmt.Stringer)) handler {
 	return func(svc *service.Service, w http.ResponseWriter, r *http.Request) error {
 		name := r.Form.Get("bizType")
 		if name == "" {
@@ -43,7 +43,7 @@ func tinyid(take func(*service.Service, *http.Request, string) (fmt.Stringer, er
 		}
 		data, err := take(svc, r, name)
 		if err == nil {
-			write(w, data)
+			write(w, r, data)
 		}
 		return err
 	}
@@ -104,11 +104,11 @@ type tinyidReply struct {
 	Message string       `json:"message"`
 }
 
-func writeTinyid(w http.ResponseWriter, data fmt.Stringer) {
+func writeTinyid(w http.ResponseWriter, _ *http.Request, data fmt.Stringer) {
 	writeValue(w, tinyidReply{Data: data, Code: tinyidOK})
 }
 
-func writeTinyidError(w http.ResponseWriter, err error) {
+func writeTinyidError(w http.ResponseWriter, _ *http.Request, err error) {
 	st := status.Convert(err)
 	reply := tinyidReply{Code: tinyidSystemError, Message: st.Message()}
 	if deniesAccess(st.Code()) {
@@ -117,11 +117,13 @@ func writeTinyidError(w http.ResponseWriter, err error) {
 	writeValue(w, reply)
 }
 
-func writeSimple(w http.ResponseWriter, data fmt.Stringer) { writeText(w, data.String()) }
+func writeSimple(w http.ResponseWriter, r *http.Request, data fmt.Stringer) {
+	writeText(w, r, data.String())
+}
 
 // writeSimpleError leaves the body empty, which is how a simple route fails, and puts the cause in a header.
-func writeSimpleError(w http.ResponseWriter, err error) {
+func writeSimpleError(w http.ResponseWriter, r *http.Request, err error) {
 	quoted := strconv.QuoteToASCII(status.Convert(err).Message())
 	w.Header().Set("Seqd-Error", quoted)
-	writeText(w, "")
+	writeText(w, r, "")
 }

@@ -416,7 +416,7 @@ components:
     BatchSize: {name: batchSize, in: query, schema: {type: integer, default: 1}, description: "More than 100,000 is cut to that, and less than 1 takes none."}
   responses:
     LeafID:
-      description: The ID in decimal, with no newline.
+      description: The ID in decimal, with no newline. Its `Content-Type` follows `Accept`.
       content:
         text/plain:
           schema: {$ref: "#/components/schemas/Int64"}
@@ -467,7 +467,7 @@ components:
               code: {$ref: "#/components/schemas/TinyidCode"}
               message: {type: string}
     TinyidSimple:
-      description: Numbers joined by commas, or nothing after an error.
+      description: Numbers joined by commas, or nothing after an error. Its `Content-Type` follows `Accept`.
       headers:
         Seqd-Error: {description: "The cause of an error, in quotes.", schema: {type: string}}
       content:
