@@ -88,6 +88,10 @@ func (s *Store) remedy(err error) string {
 		return fmt.Sprintf("the key %s holds something that seqd did not write, so use another namespace or database", s.primary.key)
 	case hasCode(err, "OOM"):
 		return "free some memory in Redis, or raise its maxmemory"
+	case hasCode(err, "MISCONF"):
+		return "Redis takes no writes while it cannot save, so check that its disk is not full and its folder is writable"
+	case hasCode(err, "CLUSTERDOWN"):
+		return "a shard has no primary, or most primaries are down; with " + fullCoverage + " yes, that can be any shard"
 	case hasCode(err, "MOVED", "ASK") && s.primary.target.topology != cluster:
 		return "this server is part of a cluster, so use redis+cluster://"
 	case says("cluster support disabled"):

@@ -28,7 +28,7 @@ func (s *Store) readOutside(ctx context.Context, names []string) (store.Snapshot
 		return store.Snapshot{}, err
 	}
 	if before != after {
-		return store.Snapshot{}, errors.New("the history changed during a read; try again")
+		return store.Snapshot{}, errHistoryChanged
 	}
 	snapshot, err := parseSnapshot(replies[1], len(names))
 	snapshot.History = after

@@ -5,7 +5,9 @@
 --          record, its name, 'blind' or 'compare', the old value and the new value
 --
 -- A swap that applied returns an empty list. Otherwise: history, seconds, microseconds, values...
-local key, swap = KEYS[1], ARGV[2] == 'swap'
+--
+-- Each call spells out KEYS[1], because some proxies read the text and refuse a key in a variable.
+local swap = ARGV[2] == 'swap'
 
 local history = ''
 if ARGV[1] == 'inside' then
@@ -31,7 +33,7 @@ for i = swap and 4 or 3, #ARGV, swap and 4 or 1 do names[#names + 1] = ARGV[i] e
 local now = redis.call('TIME')
 local snapshot = {history, now[1], now[2]}
 for first = 1, #names, 1000 do -- unpack has a limit
-  local values = redis.call('HMGET', key, unpack(names, first, math.min(first + 999, #names)))
+  local values = redis.call('HMGET', KEYS[1], unpack(names, first, math.min(first + 999, #names)))
   for i = 1, #values do snapshot[#snapshot + 1] = values[i] or '' end
 end
 if not swap or (ARGV[1] == 'inside' and ARGV[3] ~= history) then return snapshot end
@@ -52,9 +54,9 @@ end
 if #set + #delete == 0 then set, delete = {'', ''}, {''} end
 
 -- An error undoes nothing, so the second write must be known to be allowed before the first is made.
-if #delete > 0 and redis.acl_check_cmd and not redis.acl_check_cmd('HDEL', key, '') then
+if #delete > 0 and redis.acl_check_cmd and not redis.acl_check_cmd('HDEL', KEYS[1], '') then
   return redis.error_reply('NOPERM this user may not run HDEL')
 end
-if #set > 0 then redis.call('HSET', key, unpack(set)) end
-if #delete > 0 then redis.call('HDEL', key, unpack(delete)) end
+if #set > 0 then redis.call('HSET', KEYS[1], unpack(set)) end
+if #delete > 0 then redis.call('HDEL', KEYS[1], unpack(delete)) end
 return {}

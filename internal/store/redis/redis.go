@@ -13,8 +13,8 @@
 //	~seqd:{namespace} +eval +info +time +hmget +hset +hdel
 //
 // and also +select for a database other than 0, +wait for Options.Wait, +cluster|slots +asking in a
-// cluster, and +multi +exec where scripts may not call INFO. With +config|get, Options.Durable is
-// verified. A user on the sentinels needs +sentinel|master +sentinel|get-master-addr-by-name.
+// cluster, and +multi +exec where scripts may not call INFO. With +config|get, Options.Durable and
+// a cluster's settings are checked. A user on the sentinels needs +sentinel|master +sentinel|get-master-addr-by-name.
 package redis
 
 import (
@@ -53,6 +53,8 @@ type Store struct {
 	primary *primary
 	// scriptHasInfo is set while the script is known to be able to judge the history itself.
 	scriptHasInfo atomic.Bool
+	// past is what was learned of the server when its history was last new.
+	past atomic.Pointer[past]
 }
 
 // Open checks the URL and loads the TLS files it names. It does not connect.
@@ -102,6 +104,9 @@ func (s *Store) Read(ctx context.Context, names []string) (store.Snapshot, error
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	snapshot, err := s.read(ctx, names)
+	if err == nil {
+		snapshot.Unbroken, err = s.unbroken(ctx, snapshot.History)
+	}
 	return snapshot, s.explain(err)
 }
 

@@ -11,6 +11,9 @@ import (
 	"github.com/seqd/seqd/internal/store"
 )
 
+// fullCoverage makes every shard of a cluster refuse calls while any shard is down. It is on by default.
+const fullCoverage = "cluster-require-full-coverage"
+
 // durableSettings make Redis sync each write before it replies.
 var durableSettings = [][2]string{{"appendonly", "yes"}, {"appendfsync", "always"}, {"no-appendfsync-on-rewrite", "no"}}
 
@@ -35,7 +38,7 @@ func (s *Store) safety(ctx context.Context) (store.Safety, error) {
 	if err != nil {
 		return store.Safety{}, err
 	}
-	replicas, _ := strconv.Atoi(info["connected_slaves"])
+	replicas := countReplicas(info)
 	replicated := replicas > 0 || s.options.Wait > 0 || s.primary.target.topology == sentinel
 
 	var warnings []string
@@ -67,7 +70,35 @@ func (s *Store) safety(ctx context.Context) (store.Safety, error) {
 	if policy := info["maxmemory_policy"]; strings.HasPrefix(policy, "allkeys") && info["maxmemory"] != "0" {
 		warnings = append(warnings, fmt.Sprintf("With maxmemory-policy %s Redis may evict seqd's key, which pauses service and makes IDs jump. Set maxmemory-policy to noeviction or a volatile policy.", policy))
 	}
-	return store.Safety{Summary: s.summary(replicas, replicated), Warnings: warnings}, nil
+	summary := s.summary(replicas, replicated)
+	if s.primary.target.topology == cluster {
+		if replies, err = s.primary.send(ctx, command{"CONFIG", "GET", fullCoverage}); err != nil {
+			return store.Safety{}, err
+		}
+		summary += " Service also stops while most of the cluster's primaries are down"
+		switch pairs(replies[0])[fullCoverage] {
+		case "no":
+			summary += "."
+		case "yes":
+			summary += ", or any shard has none."
+			warnings = append(warnings, "With "+fullCoverage+" yes, the loss of any shard stops seqd, even one that holds none of its data. Set it to no on every node.")
+		default: // CONFIG is not allowed
+			summary += " or, unless " + fullCoverage + " is no, any shard has none."
+		}
+	}
+	return store.Safety{Summary: summary, Warnings: warnings}, nil
+}
+
+// countReplicas leaves out what announces no port, such as `redis-cli --rdb`: it can never be promoted.
+func countReplicas(info map[string]string) int {
+	attached, _ := strconv.Atoi(info["connected_slaves"])
+	replicas := attached
+	for i := range attached {
+		if strings.Contains(info["slave"+strconv.Itoa(i)], ",port=0,") {
+			replicas--
+		}
+	}
+	return replicas
 }
 
 func (s *Store) checkDurable(ctx context.Context, info map[string]string) (warnings []string, err error) {
