@@ -23,10 +23,24 @@ const (
 	codeNoColumn    = "42703"
 	codeNoProcedure = "42883"
 	codeNoTable     = "42P01"
-	codeInRecovery  = "55000"
+	codeDiskFull    = "53100"
+	codeWrongState  = "55000" // a standby's answer to historySQL, among much else
 )
 
 var errUnconfirmed = errors.New("a write was committed, but no standby confirmed it")
+
+const standbyRemedy = "this server is a standby or read-only, so point the URL at the primary, or list every server in it"
+
+// isStandby reports whether err came from a server that takes no writes. The code that a standby
+// gives has other causes, and its text is translated, so the server is asked.
+func (s *Store) isStandby(ctx context.Context, err error) bool {
+	if !hasCode(err, codeWrongState) {
+		return hasCode(err, codeReadOnly) || errors.Is(err, pgconn.ErrReadOnlyConnection)
+	}
+	var recovering bool
+	err = s.pool.QueryRow(ctx, `SELECT pg_is_in_recovery()`).Scan(&recovering)
+	return recovering || errors.Is(err, pgconn.ErrReadOnlyConnection)
+}
 
 func hasCode(err error, codes ...string) bool {
 	reply, ok := errors.AsType[*pgconn.PgError](err)
@@ -57,8 +71,13 @@ func remedy(err error) string {
 		return "the role needs USAGE and CREATE on the first schema of its search_path, and SELECT, INSERT, UPDATE and DELETE on seqd_records"
 	case hasCode(err, codeNoColumn):
 		return "seqd did not make this seqd_records, so name another schema in search_path"
-	case hasCode(err, codeInRecovery, codeReadOnly) || errors.Is(err, pgconn.ErrReadOnlyConnection):
-		return "this server is a standby or read-only, so point the URL at the primary, or list every server in it"
+	case hasCode(err, codeDiskFull):
+		return "PostgreSQL's disk is full, so make room on it"
+	case hasCode(err, codeWrongState):
+		reply, _ := errors.AsType[*pgconn.PgError](err)
+		return strings.Join(strings.Fields(reply.Detail+" "+reply.Hint), " ")
+	case strings.Contains(err.Error(), "unsupported startup parameter"):
+		return "a pooler such as PgBouncer passes on neither search_path nor options, so take them out of the URL and use ALTER ROLE ... SET"
 	case errors.Is(err, errUnconfirmed):
 		return "check the servers in synchronous_standby_names"
 	case badCertificate:

@@ -6,9 +6,13 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -59,6 +63,15 @@ func Open(rawURL, namespace string) (*Store, error) {
 // String returns a form of the URL that is safe to log.
 func (s *Store) String() string { return s.name }
 
+// Place says where the table is, which parameters and variables decide as much as the rest of the URL.
+// It has no password.
+func (s *Store) Place() string {
+	c := s.pool.Config().ConnConfig
+	// The default search_path begins with the schema that is named after the user.
+	schema := cmp.Or(c.RuntimeParams["search_path"], strings.TrimSpace(c.User+" "+c.RuntimeParams["options"]))
+	return fmt.Sprintf("postgres://%s/%s (%s)", net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))), cmp.Or(c.Database, c.User), schema)
+}
+
 // Read implements store.Store. It fails on a standby.
 func (s *Store) Read(ctx context.Context, names []string) (store.Snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -76,7 +89,7 @@ func (s *Store) Read(ctx context.Context, names []string) (store.Snapshot, error
 		}
 	}
 	snapshot.Values = texts(values)
-	return snapshot, s.failed(err)
+	return snapshot, s.failed(ctx, err)
 }
 
 func texts(values [][]byte) []string {
@@ -95,9 +108,9 @@ func (s *Store) Swap(ctx context.Context, history string, changes []store.Change
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if err := s.prepare(ctx); err != nil {
-		return s.failed(err)
+		return s.failed(ctx, err)
 	}
-	return s.failed(s.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return s.swap(ctx, conn, history, changes) }))
+	return s.failed(ctx, s.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return s.swap(ctx, conn, history, changes) }))
 }
 
 func (s *Store) swap(ctx context.Context, conn *pgxpool.Conn, history string, changes []store.Change) error {
@@ -130,18 +143,20 @@ func (s *Store) swap(ctx context.Context, conn *pgxpool.Conn, history string, ch
 }
 
 // failed learns from an error, and explains it.
-func (s *Store) failed(err error) error {
+func (s *Store) failed(ctx context.Context, err error) error {
 	if _, conflict := errors.AsType[*store.ConflictError](err); err == nil || conflict {
 		return err
 	}
-	switch {
-	case hasCode(err, codeNoTable, codeNoProcedure):
+	if hasCode(err, codeNoTable, codeNoProcedure) {
 		s.prepared.Store(false)
-	case hasCode(err, codeInRecovery, codeReadOnly):
+	}
+	advice, standby := remedy(err), s.isStandby(ctx, err)
+	if standby {
+		advice = standbyRemedy
 		s.pool.Reset() // new connections look for the primary
 	}
-	if remedy := remedy(err); remedy != "" {
-		return fmt.Errorf("%s: %w; %s", s.name, oneLineError{err}, remedy)
+	if advice != "" {
+		return fmt.Errorf("%s: %w; %s", s.name, oneLineError{err}, advice)
 	}
 	return fmt.Errorf("%s: %w", s.name, oneLineError{err})
 }

@@ -19,7 +19,7 @@ func (s *Store) Safety(ctx context.Context) (store.Safety, error) {
 	var fsync, fullPages, autovacuum, synchronous bool
 	var replicas int
 	if err := s.pool.QueryRow(ctx, safetySQL).Scan(nil, &fsync, &fullPages, &autovacuum, &synchronous, &replicas); err != nil {
-		return store.Safety{}, s.failed(err)
+		return store.Safety{}, s.failed(ctx, err)
 	}
 	safety := store.Safety{Summary: summary(fsync, synchronous, replicas)}
 	warn := func(applies bool, text string) {
