@@ -58,14 +58,14 @@ func (n *Node) loadTable(ctx context.Context, p *poll) error {
 	return nil
 }
 
-// write is every write of the renewal lane: a new heartbeat and count, along with any other changes.
-// It returns when the write was sent.
-func (n *Node) write(ctx context.Context, p *poll, others ...store.Change) (Instant, error) {
+// writeHeartbeat is every write of a beat: a new heartbeat and count, along with any other changes. It
+// returns when the write was sent.
+func (n *Node) writeHeartbeat(ctx context.Context, p *poll, confirmed string, others ...store.Change) (Instant, error) {
 	s, sent := n.session, n.cfg.Clock()
 	bump := s.renewals.bump()
 	beat := heartbeat{
 		count: s.renewals.tried, replaced: s.renewals.known, lease: n.cfg.Lease, wall: sent.Wall,
-		state: n.state(sent), address: n.cfg.Address, confirmed: p.history, badClock: n.badClock.Load(),
+		state: n.state(sent), address: n.cfg.Address, confirmed: confirmed, badClock: n.badClock.Load(),
 	}
 	// Comparing the heartbeat is what stops an expelled node from renewing.
 	mine := store.Change{Name: s.member.heartbeat(), New: beat.encode()}
@@ -86,6 +86,16 @@ func (n *Node) write(ctx context.Context, p *poll, others ...store.Change) (Inst
 	}
 	if n.wrote.era != s.Era || n.wrote.wall < sent.Wall {
 		n.wrote.era, n.wrote.wall = s.Era, sent.Wall
+	}
+	return sent, nil
+}
+
+// write is a heartbeat that confirms the poll's history, and keeps peers from expelling the session.
+func (n *Node) write(ctx context.Context, p *poll, others ...store.Change) (Instant, error) {
+	s := n.session
+	sent, err := n.writeHeartbeat(ctx, p, p.history, others...)
+	if err != nil {
+		return sent, err
 	}
 	if now := n.cfg.Clock(); !now.before(s.heldTill) {
 		// For all this node can tell it is new, or was expelled in writes that the store then lost.

@@ -58,11 +58,12 @@ type Node struct {
 		era  string
 		wall int64
 	}
-	doomed      string        // an era that is known to have lost writes
-	change      change        // the change of history that is being vouched for
+	doomed      string // an era that is known to have lost writes
+	watched     watched
 	polled      time.Duration // when the last poll returned
 	agreed      Instant       // the median of the clocks at that poll
 	renewed     bool          // the last beat renewed the lease
+	writable    bool          // the store acknowledged a write of the last beat
 	benchedTill time.Duration // until then, take groups only if no other node can
 	problem     string
 	left        bool
@@ -119,8 +120,8 @@ func (n *Node) Beat(ctx context.Context) time.Duration {
 }
 
 func (n *Node) beat(ctx context.Context) (time.Duration, error) {
-	watching := n.renewed
-	n.renewed = false
+	watching := n.writable
+	n.renewed, n.writable = false, false
 	p, err := n.poll(ctx)
 	if err != nil {
 		return 0, err
@@ -145,7 +146,7 @@ func (n *Node) beat(ctx context.Context) (time.Duration, error) {
 	if err := n.renew(ctx, p); err != nil {
 		return 0, err
 	}
-	n.renewed = true
+	n.renewed, n.writable = true, true
 	wait, err := n.expel(ctx, p)
 	if err != nil || wait == 0 {
 		return 0, err

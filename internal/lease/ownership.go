@@ -10,8 +10,8 @@ import (
 )
 
 // MaxRecords is the most records in one Claim, Raise or Release. The other changes go to the era,
-// the write count, the moves token and one earlier owner's heartbeat.
-const MaxRecords = store.MaxChanges - 4
+// the write count, the roster, the moves token and one earlier owner's heartbeat.
+const MaxRecords = store.MaxChanges - 5
 
 var (
 	// ErrStale says that nothing was written because the records had changed. They are now up to date.
@@ -196,7 +196,7 @@ func (s *Session) beside(records []*Record) store.Change {
 // write is every write of the work lane. Only a nil error makes what it wrote usable.
 func (s *Session) write(ctx context.Context, records []*Record, next []Record, others ...store.Change) error {
 	s.mu.Lock()
-	rawEra, history := s.rawEra, s.history
+	rawEra, rawRoster, history := s.rawEra, s.rawRoster, s.history
 	settled := s.settled()
 	bump, tried := s.work.bump(), s.work.tried
 	s.mu.Unlock()
@@ -204,15 +204,21 @@ func (s *Session) write(ctx context.Context, records []*Record, next []Record, o
 		return ErrUnsettled
 	}
 
-	changes := append(make([]store.Change, 0, 2+len(records)+len(others)), store.Change{Name: eraName, Old: rawEra, New: rawEra}, bump)
+	// Comparing a roster that lists this session is what stops an expelled node from writing.
+	changes := append(make([]store.Change, 0, 3+len(records)+len(others)),
+		store.Change{Name: eraName, Old: rawEra, New: rawEra}, bump, store.Change{Name: rosterName, Old: rawRoster, New: rawRoster})
 	for i, r := range records {
 		next[i].raw = next[i].encode()
 		changes = append(changes, store.Change{Name: r.Name, Old: r.raw, New: next[i].raw})
 	}
 	err := s.cfg.Store.Swap(ctx, history, append(changes, others...))
 	if c, ok := errors.AsType[*store.ConflictError](err); ok {
-		if err := s.refresh(records, c.Values[2:], c.Values[0], c.History); err != nil {
+		if err := s.refresh(records, c.Values[3:], c.Values[0], c.History); err != nil {
 			return err
+		}
+		if !s.seeRoster(c.Values[2]) {
+			s.cfg.Wake()
+			return ErrUnsettled
 		}
 		if c.Values[1] != bump.Old && (parseCount(c.Values[1]) < parseCount(bump.Old) || !s.learn(history, parseCount(c.Values[1]))) {
 			s.cfg.Wake()

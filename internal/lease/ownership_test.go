@@ -37,7 +37,7 @@ func TestAGroupIsClaimedOnlyOnceItsOwnerIsExpelled(t *testing.T) {
 	if r.must(err); taken[0].Epoch != 2 || taken[0].Ceiling != 100 {
 		t.Fatalf("claimed %+v", taken[0])
 	}
-	if err := old.Raise(t.Context(), held, []int64{200}); !errors.Is(err, ErrStale) || old.Owns(held[0]) {
+	if err := old.Raise(t.Context(), held, []int64{200}); !errors.Is(err, ErrUnsettled) || old.Owns(held[0]) {
 		t.Fatalf("the old owner's raise: %v", err)
 	}
 

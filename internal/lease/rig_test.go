@@ -21,7 +21,9 @@ type rig struct {
 	now time.Duration
 	// Each of these runs once: before a write lands, and between that and its acknowledgement.
 	beforeWrite, beforeAck func()
-	rand                   *rand.Rand
+	// loseReply fails the next write after it has landed.
+	loseReply bool
+	rand      *rand.Rand
 }
 
 func newRig(t *testing.T) *rig {
@@ -46,7 +48,12 @@ func (r *rig) Read(ctx context.Context, names []string) (store.Snapshot, error) 
 func (r *rig) Swap(ctx context.Context, history string, changes []store.Change) error {
 	once(&r.beforeWrite)
 	defer once(&r.beforeAck)
-	return r.Memory.Swap(ctx, history, changes)
+	err := r.Memory.Swap(ctx, history, changes)
+	if r.loseReply {
+		r.loseReply = false
+		return context.DeadlineExceeded
+	}
+	return err
 }
 
 func once(hook *func()) {

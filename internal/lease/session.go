@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,14 +25,15 @@ type Session struct {
 	// readRenewals is the renewal count as the last Read found it. It belongs to the work lane.
 	readRenewals string
 
-	mu       sync.Mutex
-	era      era // as last read
-	rawEra   string
-	history  string // the only one whose acknowledgements count
-	work     count
-	forgot   bool // the work lane found a record older than one it knew
-	ended    bool
-	reported string // the last era and history for which the work lane asked for a beat
+	mu        sync.Mutex
+	era       era // as last read
+	rawEra    string
+	rawRoster string // the last that listed this session
+	history   string // the only one whose acknowledgements count
+	work      count
+	forgot    bool // the work lane found a record older than one it knew
+	ended     bool
+	reported  string // the last era and history for which the work lane asked for a beat
 
 	// The rest belongs to Node.Beat.
 	renewals    count
@@ -95,6 +97,21 @@ func (s *Session) observe(p *poll) bool {
 	}
 	s.work.known, s.renewals.known = max(s.work.known, p.workCount), p.renewCount
 	s.era, s.rawEra = p.era, p.rawEra
+	if p.listed(s.id) {
+		s.rawRoster = p.rawRoster
+	}
+	return true
+}
+
+// seeRoster takes in a roster, and reports whether it lists this session.
+func (s *Session) seeRoster(raw string) bool {
+	roster, _ := parseRoster(raw)
+	if !slices.Contains(roster, s.id) {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rawRoster = raw
 	return true
 }
 

@@ -8,46 +8,59 @@ import (
 	"github.com/seqd/seqd/internal/store"
 )
 
-// A change is a history that the era does not yet record.
-type change struct {
-	era, history string
-	seen         time.Duration
-}
-
 // vouch takes one step towards deciding whether a change of history lost anything. Most do not: a
 // clean restart, a planned failover, a first replica. If every listed node finds its write counts
-// intact the new history is recorded, and no ID moves. Until then only confirmations are written.
+// intact the new history is recorded, and no ID moves. Until then only heartbeats are written.
+//
+// Its waits count only while this node can write, since nobody else can answer in the meantime either.
 func (n *Node) vouch(ctx context.Context, p *poll) (time.Duration, error) {
 	n.problem = "the store restarted or failed over; checking that it lost nothing"
-	if n.change.era != p.era.id || n.change.history != p.history {
-		n.change = change{p.era.id, p.history, p.at.Mono}
+	if n.watched.began == p.at.Mono {
 		n.cfg.Log.Warn(n.problem)
 	}
-	waited := p.at.Mono - n.change.seen
-	unconfirmed := func(h heartbeat) bool { return h.confirmed != p.history }
+	unconfirmed := func(other peer) bool { return other.confirmed != p.history }
+	absent := func(other peer) bool { return unconfirmed(other) && other.stood >= Skew }
 
-	if n.cfg.Durable || len(p.roster) > 0 && !slices.ContainsFunc(p.beats, unconfirmed) {
-		vouched := p.era
-		vouched.history = p.history
-		err := n.cfg.Store.Swap(ctx, p.history, []store.Change{{Name: eraName, Old: p.rawEra, New: vouched.encode()}})
-		if err == nil {
-			n.cfg.Log.Info("the store lost nothing")
-		}
-		return 0, err
-	}
-	if len(p.roster) == 0 || waited >= Skew {
+	switch {
+	case n.cfg.Durable || len(n.peers) > 0 && !slices.ContainsFunc(n.peers, unconfirmed):
+		return 0, n.recordHistory(ctx, p)
+	case len(n.peers) == 0 || slices.ContainsFunc(n.peers, absent):
 		n.doom(p, "it restarted or failed over, and not every node could vouch for it")
 		return 0, nil
 	}
-
-	if s := n.session; s != nil && p.listed(s.id) && unconfirmed(p.beats[slices.Index(p.roster, s.id)]) {
-		// A node whose lease lapsed may have been replaced by one that this store no longer lists.
-		// That one finds its own counts gone, and is given time to say so.
-		if !p.at.before(s.heldTill) && waited < Skew/5 {
-			return n.hurried(), nil
-		}
-		_, err := n.write(ctx, p) // a heartbeat names the history that it was written in
+	confirmed, err := n.confirm(ctx, p)
+	n.writable = err == nil
+	if confirmed {
 		return 0, err
 	}
-	return n.hurried(), nil
+	return n.hurried(), err
+}
+
+func (n *Node) recordHistory(ctx context.Context, p *poll) error {
+	vouched := p.era
+	vouched.history = p.history
+	err := n.cfg.Store.Swap(ctx, p.history, []store.Change{{Name: eraName, Old: p.rawEra, New: vouched.encode()}})
+	if err == nil {
+		n.cfg.Log.Info("the store lost nothing")
+	}
+	return err
+}
+
+// confirm makes this node's write of one step of vouching, and reports whether that was its first
+// confirmation. Its counts are intact, or the poll would have ended the session.
+func (n *Node) confirm(ctx context.Context, p *poll) (first bool, err error) {
+	s := n.session
+	// A session that has sent its leave witnesses nobody who joined after it, so its counts prove nothing.
+	if s == nil || !p.listed(s.id) || s.removing {
+		return false, n.cfg.Store.Swap(ctx, p.history, []store.Change{{Name: eraName, Old: p.rawEra, New: p.rawEra}})
+	}
+	last := p.beats[slices.Index(p.roster, s.id)].confirmed
+	// A node whose lease lapsed may have been replaced by one that this store no longer lists. That one
+	// finds its own counts gone, and is given until its own lease has ended to say so.
+	if last != p.history && !p.at.before(s.heldTill) && n.watched.writable < Skew {
+		_, err = n.writeHeartbeat(ctx, p, last)
+		return false, err
+	}
+	_, err = n.write(ctx, p)
+	return last != p.history, err
 }

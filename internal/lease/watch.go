@@ -22,12 +22,27 @@ type peer struct {
 	baseline int64
 }
 
+// watched is the span over which peers are watched: one era record in one history.
+type watched struct {
+	history, rawEra string
+	began           time.Duration
+	// writable is how much of the time since then this node could write.
+	writable time.Duration
+}
+
 // watch brings the peers up to date with a poll, and reports whether one of them is new.
 func (n *Node) watch(p *poll, renewing bool) (newcomer bool) {
 	elapsed := p.at.Mono - n.polled
 	if n.polled = p.at.Mono; !renewing || elapsed > n.cfg.Lease/2 {
 		elapsed = 0
 	}
+	if w := &n.watched; w.history != p.history || w.rawEra != p.rawEra {
+		*w, elapsed = watched{history: p.history, rawEra: p.rawEra, began: p.at.Mono}, 0
+		for i := range n.peers {
+			n.peers[i].stood = 0
+		}
+	}
+	n.watched.writable += elapsed
 	needBaselines := len(n.peers) == 0 || n.peers[0].baseline == 0
 	peers := make([]peer, len(p.roster))
 	for i, id := range p.roster {

@@ -38,7 +38,7 @@ var mutants = []mutant{
 	{rule: "final close", file: "../cluster/handoff.go", old: "	t.seats[index].stage = closed\n", new: "	t.seats[index].stage = closed\n	t.alloc.Open(index, g)\n"},
 	{rule: "token", file: "../cluster/claim.go", old: " && p.Token == token", new: ""},
 	{rule: "era of saved counters", file: "../cluster/claim.go", old: "p != nil && p.Era == t.session.Era && ", new: "p != nil && ", by: "."},
-	{rule: "history", file: "../lease/vouch.go", old: "if n.cfg.Durable || ", new: "if true || "},
+	{rule: "history", file: "../lease/vouch.go", old: "case n.cfg.Durable || ", new: "case true || "},
 	{rule: "write count", file: "../lease/session.go", old: "s.forgot || p.workCount < known || p.renewCount < s.renewals.known", new: "known < 0"},
 	{rule: "work count", file: "../lease/session.go", old: "s.forgot || p.workCount < known || ", new: "known < 0 || "},
 	{rule: "late acknowledgement ignored", file: "../lease/ownership.go", old: "if history != s.history {", new: "if false {", by: inLease},
