@@ -77,7 +77,7 @@ func (n *Node) newTerm(s *lease.Session) *term {
 		}),
 	}
 	for g := range t.records {
-		t.records[g] = &lease.Record{Name: lease.GroupName(g)}
+		t.records[g] = lease.GroupRecord(g)
 	}
 	return t
 }

@@ -97,7 +97,7 @@ func (g *generator) fromTimeline(t *timeline, ids []int64, shard int64, now leas
 	return n, waitFor("its time ceiling is being raised"), nil
 }
 
-// wake asks for a Step, though not so often that callers keep the lane busy during an outage.
+// wake asks for a Step, though not so often that callers keep its goroutine busy during an outage.
 func (g *generator) wake(now lease.Instant) {
 	if now.Mono-g.wokeAt >= retryEvery/2 {
 		g.wokeAt = now.Mono
@@ -124,7 +124,7 @@ func (g *generator) step(ctx context.Context, view *lease.View) (bool, error) {
 		}
 		return g.source.step(ctx, view)
 	}
-	pinned, err := view.Session.Pin(ctx, "d/"+g.def.Name, g.def.pin())
+	pinned, err := view.Session.Pin(ctx, g.def.Name, g.def.pin())
 	if err != nil {
 		return false, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -161,7 +160,7 @@ func (o *shards) claim(ctx context.Context, view *lease.View, now lease.Instant)
 	}
 	found := make([]*lease.Record, len(wanted))
 	for i, index := range wanted {
-		found[i] = &lease.Record{Name: "o/" + o.def.Name + "/" + strconv.FormatInt(index, 10)}
+		found[i] = lease.ShardRecord(o.def.Name, index)
 	}
 	if err := o.session.Read(ctx, found); err != nil {
 		return false, err

@@ -146,7 +146,7 @@ func (c *segment) step(ctx context.Context, view *lease.View) (bool, error) {
 	if size == 0 && advanceTo == 0 {
 		return false, nil
 	}
-	record := &lease.Record{Name: "s/" + c.def.Name}
+	record := lease.SegmentRecord(c.def.Name)
 	if err := s.Read(ctx, []*lease.Record{record}); err != nil {
 		return false, err
 	}

@@ -2,7 +2,6 @@ package generator
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	"github.com/seqd/seqd/internal/lease"
@@ -145,7 +144,7 @@ func (w *worker) search(ctx context.Context, view *lease.View, wall int64) (id i
 	for first := w.def.firstWorker; first <= w.def.lastWorker; first += workersRead {
 		records := make([]*lease.Record, min(workersRead, w.def.lastWorker-first+1))
 		for i := range records {
-			records[i] = &lease.Record{Name: "k/" + w.def.Name + "/" + strconv.FormatInt(first+int64(i), 10)}
+			records[i] = lease.WorkerRecord(w.def.Name, first+int64(i))
 		}
 		if err := view.Session.Read(ctx, records); err != nil {
 			return 0, nil, err

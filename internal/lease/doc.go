@@ -4,15 +4,14 @@
 // A Node is a process. It takes part in the cluster through a Session: one random identity in one
 // era. Whatever ends a session ends it for good, and everything cached under it goes with it.
 //
-// A node writes along two lanes, each one write at a time, so that a renewal never queues behind
-// other work:
+// Two goroutines write, each one write at a time, so that a renewal never queues behind other work:
 //
 //	Node.Beat                        renew, confirm, expel, recover, leave
-//	Session.Claim, Raise, Release    the records of groups
+//	Session.Claim, Raise, Release    the records of groups and generators
 //
-// Every such write checks the era and the store's history, and replaces its lane's write count. The
-// count does two jobs. A write that timed out cannot land after a later one of its lane. And a
-// store that has lost a write shows a count below the one that the node knows.
+// Every such write checks the era, the store's history and that its writer is listed, and replaces a
+// write count, of which each goroutine has one. The count does two jobs. A write that timed out cannot
+// land after a later one. And a store that has lost a write shows a count below the one acknowledged.
 //
 // After a loss nothing in the store can be trusted, and nothing needs to be. No ceiling is ever
 // raised above the horizon, the Unix time in microseconds, so the clock names a safe place to resume:

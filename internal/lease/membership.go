@@ -15,7 +15,7 @@ const benchLeases = 10
 // leaves no stranger on the roster if it did land.
 func (n *Node) join(ctx context.Context, p *poll) error {
 	n.problem = "joining"
-	if n.quitting.Load() {
+	if n.intends(quit) {
 		n.endSession("")
 		return nil
 	}
@@ -23,21 +23,11 @@ func (n *Node) join(ctx context.Context, p *poll) error {
 		if err := n.loadTable(ctx, p); err != nil {
 			return err
 		}
-		id := n.cfg.token()
-		m := memberOf(p.era.id, id)
-		n.session = &Session{
-			Era: p.era.id, Table: n.table, cfg: &n.cfg, id: id, member: m,
-			era: p.era, rawEra: p.rawEra, history: p.history,
-			work: count{name: m.workCount(), tried: 1}, renewals: count{name: m.renewCount()},
-		}
+		n.session = n.newSession(p)
 		n.forgetWitnesses()
 	}
 	roster := encode(append(slices.Clone(p.roster), n.session.id)...)
-	// The work count exists from the start, or a first claim would pass in a store from before the join.
-	_, err := n.write(ctx, p,
-		store.Change{Name: rosterName, Old: p.rawRoster, New: roster},
-		store.Change{Name: n.session.member.workCount(), New: encodeCount(1)})
-	return err
+	return n.write(ctx, p, store.Change{Name: rosterName, Old: p.rawRoster, New: roster})
 }
 
 func (n *Node) loadTable(ctx context.Context, p *poll) error {
@@ -64,7 +54,7 @@ func (n *Node) writeHeartbeat(ctx context.Context, p *poll, confirmed string, ot
 	s, sent := n.session, n.cfg.Clock()
 	bump := s.renewals.bump()
 	beat := heartbeat{
-		count: s.renewals.tried, replaced: s.renewals.known, lease: n.cfg.Lease, wall: sent.Wall,
+		count: s.renewals.tried, acked: s.renewals.acked, lease: n.cfg.Lease, wall: sent.Wall,
 		state: n.state(sent), address: n.cfg.Address, confirmed: confirmed, badClock: n.badClock.Load(),
 	}
 	// Comparing the heartbeat is what stops an expelled node from renewing.
@@ -78,7 +68,7 @@ func (n *Node) writeHeartbeat(ctx context.Context, p *poll, confirmed string, ot
 		return sent, err
 	}
 
-	s.renewals.known = beat.count
+	s.renewals.acknowledge()
 	s.renewed.Store(beat.count)
 	if self >= 0 {
 		p.rawBeats[self], p.beats[self], n.peers[self].heartbeat = mine.New, beat, beat
@@ -91,54 +81,49 @@ func (n *Node) writeHeartbeat(ctx context.Context, p *poll, confirmed string, ot
 }
 
 // write is a heartbeat that confirms the poll's history, and keeps peers from expelling the session.
-func (n *Node) write(ctx context.Context, p *poll, others ...store.Change) (Instant, error) {
+func (n *Node) write(ctx context.Context, p *poll, others ...store.Change) error {
 	s := n.session
 	sent, err := n.writeHeartbeat(ctx, p, p.history, others...)
 	if err != nil {
-		return sent, err
+		return err
 	}
-	if now := n.cfg.Clock(); !now.before(s.heldTill) {
-		// For all this node can tell it is new, or was expelled in writes that the store then lost.
-		s.until.Store(nil)
-		s.witnessed, s.steadySince = false, now.Mono
+	if lapsed := s.acknowledged(sent, n.cfg.Clock()); lapsed {
 		n.forgetWitnesses()
 	}
-	// A peer counts the whole lease from when it first read this heartbeat, which is after it was
-	// sent. The tenth allows for a difference in the rates of the two clocks.
-	s.heldTill = sent.add(n.cfg.Lease - n.cfg.Lease/10)
-	return sent, nil
+	if p.era.history == p.history {
+		s.extend(p.era, sent)
+	}
+	return nil
 }
 
+// state is what the next heartbeat says.
 func (n *Node) state(now Instant) State {
 	s := n.session
 	self := slices.IndexFunc(n.peers, func(p peer) bool { return p.id == s.id })
 	switch {
-	case n.draining.Load():
+	case n.intends(drain):
 		return Leaving
 	case self >= 0 && n.peers[self].state == Serving:
 		return Serving
-	case !s.witnessed:
-		return Joining
 	case now.Mono < n.benchedTill && slices.ContainsFunc(n.peers, func(p peer) bool { return p.state == Serving }):
 		return Joining
 	}
-	return Serving
+	state := Serving
+	if n.cfg.Standing != nil {
+		state = n.cfg.Standing(s, n.listed())
+	}
+	if state == Serving && s.phase == joining {
+		return Joining
+	}
+	return state
 }
 
-// renew writes the heartbeat, and extends the lease if the session may serve.
+// renew writes the heartbeat, which extends the lease if the session may serve.
 func (n *Node) renew(ctx context.Context, p *poll) error {
-	s := n.session
-	s.witnessed = s.witnessed || n.witnessed()
-	sent, err := n.write(ctx, p)
-	if err != nil {
-		return err
+	if n.witnessed() {
+		n.session.witnessed()
 	}
-	s.pastFloor = s.pastFloor || p.era.stage == eraOpen && sent.Wall > p.era.floor
-	if s.witnessed && s.pastFloor {
-		until := s.heldTill
-		s.until.Store(&until)
-	}
-	return nil
+	return n.write(ctx, p)
 }
 
 // leave ends the lease, and then removes the session's records. Groups that it still owns are free
@@ -146,8 +131,7 @@ func (n *Node) renew(ctx context.Context, p *poll) error {
 func (n *Node) leave(ctx context.Context, p *poll) error {
 	s := n.session
 	n.problem = "leaving"
-	s.until.Store(nil)
-	s.removing = true
+	s.enter(leaving)
 	n.benchedTill = p.at.Mono + benchLeases*n.cfg.Lease
 	// The counts are compared, because they are the last evidence of a loss since the poll.
 	changes := []store.Change{

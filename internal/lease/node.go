@@ -21,6 +21,9 @@ type Config struct {
 	Log    *slog.Logger
 	// Wake asks for Beat to be called soon. It must not block.
 	Wake func()
+	// Standing, if not nil, says whether a session that does not serve yet may, beside the listed nodes. It
+	// returns Serving, Joining or Isolated, and must not block.
+	Standing func(*Session, []Peer) State
 
 	// Address is where peers reach this node. It has no spaces.
 	Address string
@@ -43,7 +46,8 @@ type Node struct {
 	cfg  Config
 	view atomic.Pointer[View]
 
-	draining, quitting, badClock atomic.Bool
+	intent   atomic.Int32
+	badClock atomic.Bool
 
 	// The rest belongs to Beat.
 	session *Session
@@ -76,21 +80,30 @@ func New(cfg Config) *Node {
 	return n
 }
 
+// An intent is how far a node has been asked to go towards leaving. It only rises.
+const (
+	drain = iota + 1
+	quit
+)
+
+func (n *Node) intends(intent int32) bool { return n.intent.Load() >= intent }
+
 // Drain tells the peers, from the next beat on, to place no group on this node.
 func (n *Node) Drain() {
-	n.draining.Store(true)
+	n.intent.CompareAndSwap(0, drain)
 	n.cfg.Wake()
 }
 
 // Quit ends the lease and has the next beats remove the heartbeat, until View reports Left.
 func (n *Node) Quit() {
-	n.quitting.Store(true)
-	n.cfg.Wake()
+	if before := n.intent.Swap(quit); before != quit {
+		n.cfg.Wake()
+	}
 }
 
 // SetBadClock tells the peers whether to keep work that depends on the time away from this node.
 func (n *Node) SetBadClock(bad bool) {
-	if n.badClock.Swap(bad) != bad {
+	if before := n.badClock.Swap(bad); before != bad {
 		n.cfg.Wake()
 	}
 }
@@ -132,14 +145,14 @@ func (n *Node) beat(ctx context.Context) (time.Duration, error) {
 	switch s := n.session; {
 	case p.rawEra == "" || p.era.id == n.doomed:
 		return 0, n.beginEra(ctx, p)
-	case s == nil && n.quitting.Load():
+	case s == nil && n.intends(quit):
 		n.left = true
 		return n.period(), nil
 	case p.era.history != p.history:
 		return n.vouch(ctx, p)
 	case s == nil || !p.listed(s.id):
 		return 0, n.join(ctx, p)
-	case n.quitting.Load() || s.resigned.Load():
+	case n.intends(quit) || s.resigned.Load():
 		return 0, n.leave(ctx, p)
 	}
 
@@ -152,7 +165,7 @@ func (n *Node) beat(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	untilOpen, err := n.finishRecovery(ctx, p)
-	if !n.session.witnessed {
+	if n.session.phase == joining {
 		n.problem = "waiting for the other nodes to renew their leases"
 		wait = min(wait, n.hurried())
 	}

@@ -64,8 +64,15 @@ func Recover(ctx context.Context, cfg Config, sleep func(context.Context, time.D
 	if err := n.eraseUnreadable(ctx); err != nil {
 		return 0, err
 	}
-	if err := sleep(ctx, Skew); err != nil {
-		return 0, err
+	// Polling shows the nodes' clocks. One that fails leaves fewer to compare with, and no more.
+	const polls = 5
+	for range polls {
+		if p, err := n.poll(ctx); err == nil {
+			n.watch(p, false)
+		}
+		if err := sleep(ctx, Skew/polls); err != nil {
+			return 0, err
+		}
 	}
 	for range 3 {
 		p, err := n.poll(ctx)
@@ -77,7 +84,8 @@ func Recover(ctx context.Context, cfg Config, sleep func(context.Context, time.D
 		case p.era.stage == eraOpen:
 			return p.era.floor, nil
 		}
-		if n.watch(p, false); !n.clockAgrees(p) {
+		n.watch(p, false)
+		if !n.clockAgrees(p) {
 			return 0, fmt.Errorf("this machine's clock is over %v from the others; correct it, or let a node finish the recovery", Skew)
 		}
 		err = n.setFloor(ctx, p, cfg.Clock())
@@ -118,7 +126,7 @@ func (n *Node) eraseUnreadable(ctx context.Context) error {
 	}
 	names := make([]string, groups)
 	for g := range names {
-		names[g] = GroupName(g)
+		names[g] = GroupRecord(g).Name
 	}
 	snap, err := n.cfg.Store.Read(ctx, names)
 	if err != nil {
@@ -126,7 +134,7 @@ func (n *Node) eraseUnreadable(ctx context.Context) error {
 	}
 	var changes []store.Change
 	for i, raw := range snap.Values {
-		if errors.Is(parseRecord(names[i], raw).Err, store.ErrDamaged) {
+		if errors.Is(GroupRecord(i).parse(raw).Err, store.ErrDamaged) {
 			changes = append(changes, store.Change{Name: names[i], Old: raw})
 		}
 	}

@@ -11,7 +11,9 @@ import (
 // A poll is the few small records that a beat reads, as they stood at one instant.
 type poll struct {
 	history   string
+	unbroken  string
 	storeTime time.Time
+	asked     time.Duration
 	at        Instant // when it returned
 
 	rawEra    string // empty if the namespace is gone
@@ -22,8 +24,8 @@ type poll struct {
 	beats     []heartbeat
 	moves     string
 
-	// This session's write counts, and the work count that it knew before asking.
-	renewCount, workCount, workKnown int64
+	// This session's write counts, and the last work count that was acknowledged before it asked.
+	renewCount, workCount, workAcked int64
 }
 
 func (p *poll) listed(id string) bool { return slices.Contains(p.roster, id) }
@@ -53,7 +55,7 @@ func (n *Node) poll(ctx context.Context) (*poll, error) {
 }
 
 func (n *Node) read(ctx context.Context, eraID string, roster []string) (*poll, error) {
-	p := &poll{}
+	p := &poll{asked: n.cfg.Clock().Mono}
 	names := append(make([]string, 0, len(roster)+5), eraName, rosterName, movesName)
 	for _, id := range roster {
 		names = append(names, memberOf(eraID, id).heartbeat())
@@ -61,14 +63,14 @@ func (n *Node) read(ctx context.Context, eraID string, roster []string) (*poll, 
 	s := n.session
 	if s != nil {
 		names = append(names, s.renewals.name, s.member.workCount())
-		p.workKnown = s.workKnown()
+		p.workAcked = s.workAcked()
 	}
 	snap, err := n.cfg.Store.Read(ctx, names)
 	if err != nil {
 		return nil, err
 	}
 	v := snap.Values
-	p.history, p.storeTime, p.at = snap.History, snap.Time, n.cfg.Clock()
+	p.history, p.unbroken, p.storeTime, p.at = snap.History, snap.Unbroken, snap.Time, n.cfg.Clock()
 	p.rawEra, p.rawRoster, p.moves, p.rawBeats = v[0], v[1], v[2], v[3:3+len(roster)]
 	if s != nil {
 		p.renewCount, p.workCount = parseCount(v[len(v)-2]), parseCount(v[len(v)-1])
@@ -110,11 +112,20 @@ func (n *Node) judge(p *poll) {
 	case s == nil:
 	case p.era.id != s.Era:
 		n.endSession("a new era has begun")
-	case s.removing && !p.listed(s.id):
+	case s.phase == leaving && !p.listed(s.id):
 		n.endSession("") // the write that removed it, counts and all, has landed
-	case !s.observe(p):
+	case !p.listed(s.id) && s.renewals.acked > 0 && p.at.Wall-n.wrote.wall > (countsKept-2*Skew).Microseconds():
+		n.endSession("it was away for so long that the other nodes have forgotten it")
+	default:
+		n.judgeCounts(p)
+	}
+}
+
+func (n *Node) judgeCounts(p *poll) {
+	switch intact := n.session.observe(p); {
+	case !intact:
 		n.doom(p, "writes that it acknowledged to this node are missing")
-	case p.renewCount > 0 && !p.listed(s.id):
+	case p.renewCount > 0 && !p.listed(n.session.id):
 		n.endSession("the other nodes expelled this one")
 	}
 }

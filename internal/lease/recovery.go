@@ -28,7 +28,7 @@ func (n *Node) beginEra(ctx context.Context, p *poll) error {
 		members[i] = memberOf(p.era.id, id)
 	}
 	sent := n.cfg.Clock()
-	changes := append(bury(snap.Values[1], sent.Wall, members...),
+	changes := append(listAsGone(snap.Values[1], sent.Wall, members...),
 		store.Change{Name: eraName, Old: p.rawEra, New: next.encode()},
 		store.Change{Name: rosterName, Blind: true},
 		store.Change{Name: slotsName, New: slots, Blind: true})
@@ -65,7 +65,7 @@ func (n *Node) slotsToKeep(stored string) (string, error) {
 func (n *Node) finishRecovery(ctx context.Context, p *poll) (time.Duration, error) {
 	s, now := n.session, n.cfg.Clock()
 	switch {
-	case s.pastFloor:
+	case s.phase == working || p.era.stage == eraOpen && now.Wall > p.era.floor && s.phase == joining:
 		return n.period(), nil
 	case p.era.stage == eraHalted:
 		n.problem = "the store lost writes; halted until an operator runs `seqd recover`"

@@ -71,7 +71,7 @@ func TestARestartWithNobodyToVouchIsALossUnlessDurable(t *testing.T) {
 }
 
 func TestDamageIsRefusedUntilRecover(t *testing.T) {
-	for _, name := range []string{eraName, slotsName, rosterName, GroupName(0)} {
+	for _, name := range []string{eraName, slotsName, rosterName, GroupRecord(0).Name} {
 		r := newRig(t)
 		r.put(name, "1  nonsense")
 		n := New(r.config(0))

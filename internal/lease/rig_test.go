@@ -2,6 +2,7 @@ package lease
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"testing"
@@ -23,6 +24,8 @@ type rig struct {
 	beforeWrite, beforeAck func()
 	// loseReply fails the next write after it has landed.
 	loseReply bool
+	readOnly  bool
+	unbroken  string
 	rand      *rand.Rand
 }
 
@@ -41,11 +44,14 @@ func (r *rig) wall() int64 { return 1_800_000_000_000_000 + r.now.Microseconds()
 
 func (r *rig) Read(ctx context.Context, names []string) (store.Snapshot, error) {
 	snap, err := r.Memory.Read(ctx, names)
-	snap.Time = time.UnixMicro(r.wall())
+	snap.Time, snap.Unbroken = time.UnixMicro(r.wall()), r.unbroken
 	return snap, err
 }
 
 func (r *rig) Swap(ctx context.Context, history string, changes []store.Change) error {
+	if r.readOnly {
+		return errors.New("read only")
+	}
 	once(&r.beforeWrite)
 	defer once(&r.beforeAck)
 	err := r.Memory.Swap(ctx, history, changes)
@@ -99,7 +105,7 @@ func serves(n *Node) bool {
 
 // claim reads group 0 and claims it.
 func (r *rig) claim(n *Node, ceiling int64) ([]*Record, error) {
-	records, s := []*Record{{Name: GroupName(0)}}, n.View().Session
+	records, s := []*Record{GroupRecord(0)}, n.View().Session
 	if err := s.Read(r.t.Context(), records); err != nil {
 		return nil, err
 	}

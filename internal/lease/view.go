@@ -15,8 +15,10 @@ type View struct {
 	Peers []Peer
 	// Moves changes whenever a group is claimed or released.
 	Moves string
-	Era   string
-	Floor int64
+	// History is the last one of the store that is known to be whole.
+	History string
+	Era     string
+	Floor   int64
 	// Renewed reports whether the beat renewed the heartbeat.
 	Renewed bool
 	// Problem says why the node may not serve, unless the reason is Err.
@@ -65,10 +67,35 @@ func (v *View) Peer(id string) (Peer, bool) {
 	return Peer{}, false
 }
 
+// State returns what this node's own heartbeat says, or Joining if it has none.
+func (v *View) State() State {
+	if v.Session != nil {
+		if self, listed := v.Peer(v.Session.id); listed {
+			return self.State
+		}
+	}
+	return Joining
+}
+
+// Leased reports whether the node's lease runs.
+func (v *View) Leased() bool { return v.Session != nil && v.Session.Margin() > 0 }
+
+func (n *Node) listed() []Peer {
+	peers := make([]Peer, len(n.peers))
+	for i, p := range n.peers {
+		peers[i] = Peer{ID: p.id, Address: p.address, State: p.state, Lease: p.lease, Silent: p.stood, BadClock: p.badClock}
+		// Its own heartbeat never changes behind a node's back, and so would seem to stand still for ever.
+		if n.session != nil && p.id == n.session.id {
+			peers[i].Silent = 0
+		}
+	}
+	return peers
+}
+
 func (n *Node) publish(err error) {
 	old := n.View()
 	v := &View{
-		Beat: old.Beat + 1, Session: n.session, Peers: make([]Peer, len(n.peers)), Moves: n.moves,
+		Beat: old.Beat + 1, Session: n.session, Peers: n.listed(), Moves: n.moves, History: n.era.history,
 		Era: n.era.id, Floor: n.era.floor, Renewed: n.renewed, Problem: n.problem, Err: err, Left: n.left,
 		Recoveries: old.Recoveries, FailedBeats: old.FailedBeats, agreed: n.agreed, lastEra: cmp.Or(n.era.id, old.lastEra),
 	}
@@ -77,13 +104,6 @@ func (n *Node) publish(err error) {
 	}
 	if err != nil {
 		v.FailedBeats++
-	}
-	for i, p := range n.peers {
-		v.Peers[i] = Peer{ID: p.id, Address: p.address, State: p.state, Lease: p.lease, Silent: p.stood, BadClock: p.badClock}
-		// Its own heartbeat never changes behind a node's back, and so would seem to stand still for ever.
-		if n.session != nil && p.id == n.session.id {
-			v.Peers[i].Silent = 0
-		}
 	}
 	n.view.Store(v)
 

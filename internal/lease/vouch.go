@@ -3,6 +3,7 @@ package lease
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/seqd/seqd/internal/store"
@@ -22,7 +23,9 @@ func (n *Node) vouch(ctx context.Context, p *poll) (time.Duration, error) {
 	absent := func(other peer) bool { return unconfirmed(other) && other.stood >= Skew }
 
 	switch {
-	case n.cfg.Durable || len(n.peers) > 0 && !slices.ContainsFunc(n.peers, unconfirmed):
+	case n.cfg.Durable, p.unbroken != "" && strings.HasPrefix(p.era.history, p.unbroken):
+		return 0, n.recordHistory(ctx, p)
+	case len(n.peers) > 0 && !slices.ContainsFunc(n.peers, unconfirmed):
 		return 0, n.recordHistory(ctx, p)
 	case len(n.peers) == 0 || slices.ContainsFunc(n.peers, absent):
 		n.doom(p, "it restarted or failed over, and not every node could vouch for it")
@@ -51,7 +54,7 @@ func (n *Node) recordHistory(ctx context.Context, p *poll) error {
 func (n *Node) confirm(ctx context.Context, p *poll) (first bool, err error) {
 	s := n.session
 	// A session that has sent its leave witnesses nobody who joined after it, so its counts prove nothing.
-	if s == nil || !p.listed(s.id) || s.removing {
+	if s == nil || !p.listed(s.id) || s.phase == leaving {
 		return false, n.cfg.Store.Swap(ctx, p.history, []store.Change{{Name: eraName, Old: p.rawEra, New: p.rawEra}})
 	}
 	last := p.beats[slices.Index(p.roster, s.id)].confirmed
@@ -61,6 +64,5 @@ func (n *Node) confirm(ctx context.Context, p *poll) (first bool, err error) {
 		_, err = n.writeHeartbeat(ctx, p, last)
 		return false, err
 	}
-	_, err = n.write(ctx, p)
-	return last != p.history, err
+	return last != p.history, n.write(ctx, p)
 }

@@ -44,7 +44,7 @@ func TestNodesWhoseLeasesLapsedStillVouchForAStoreThatLostNothing(t *testing.T) 
 func TestAnExpelledNodeWritesNothing(t *testing.T) {
 	r := newRig(t)
 	a := r.join()
-	s, record := r.join(a).View().Session, &Record{Name: "s/orders"}
+	s, record := r.join(a).View().Session, SegmentRecord("orders")
 	r.must(s.Read(t.Context(), []*Record{record}))
 	r.beforeWrite = func() { r.run(2*testLease, a) }
 	if err := s.Take(t.Context(), record, 1000, s.ID()); !errors.Is(err, ErrUnsettled) || r.get(record.Name) != "" {
@@ -67,5 +67,45 @@ func TestANodeNeverVouchesAfterSendingItsLeave(t *testing.T) {
 	r.SetHistory("second")
 	if r.run(Skew+time.Second, a); a.View().Era == era {
 		t.Fatal("the loss went unnoticed")
+	}
+}
+
+func TestTimeInWhichTheStoreRefusesWritesIsNotHeldAgainstTheNodes(t *testing.T) {
+	r := newRig(t)
+	a := r.join()
+	b := r.join(a)
+	era := a.View().Era
+	r.SetHistory("second")
+	r.readOnly = true
+	r.run(3*Skew, a, b)
+	r.readOnly = false
+	if r.run(Skew+time.Second, a, b); !serves(a) || !serves(b) || a.View().Era != era {
+		t.Fatalf("%+v", a.View())
+	}
+}
+
+func TestAStoreThatKnowsItLostNothingNeedsNobodyToVouch(t *testing.T) {
+	for unbroken, kept := range map[string]bool{"fir": true, "other": false, "": false} {
+		r := newRig(t)
+		r.SetHistory("first-again")
+		r.unbroken = unbroken
+		n := New(r.config(0))
+		if r.run(time.Second, n); serves(n) != kept {
+			t.Errorf("unbroken since %q: %+v", unbroken, n.View())
+		}
+	}
+}
+
+// The heartbeats that a node first reads after an outage are as old as the outage.
+func TestAnOutageIsNotBlamedOnTheClock(t *testing.T) {
+	r := newRig(t)
+	a := r.join()
+	b := r.join(a)
+	c := r.join(a, b)
+	r.run(100*time.Millisecond, b, c)
+	r.now += time.Minute
+	a.Beat(t.Context())
+	if ahead := a.View().ClockAhead(a.cfg.Clock()); ahead.Abs() > time.Second {
+		t.Fatalf("the clock seems %v ahead", ahead)
 	}
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/seqd/seqd/internal/store"
 )
 
+// clockBlur is the most by which a reading of another clock may be out of date when it is taken in.
+const clockBlur = Skew / 4
+
 // A peer is what this node has seen of one listed node.
 type peer struct {
 	id string
@@ -15,8 +18,8 @@ type peer struct {
 	// stood is how long the heartbeat has stood still while this node's own renewals succeeded. Time
 	// in which nobody could renew does not count, or an outage would end with everyone expelled.
 	stood time.Duration
-	// changed is when its heartbeat was last found to have changed.
-	changed time.Duration
+	// clock is a reading of its wall clock beside this node's monotonic one, or zero if there is none.
+	clock Instant
 	// baseline is its count in the first poll since this session joined or lapsed: 0 until that poll,
 	// and -1 for a peer that joined later.
 	baseline int64
@@ -32,8 +35,11 @@ type watched struct {
 
 // watch brings the peers up to date with a poll, and reports whether one of them is new.
 func (n *Node) watch(p *poll, renewing bool) (newcomer bool) {
-	elapsed := p.at.Mono - n.polled
-	if n.polled = p.at.Mono; !renewing || elapsed > n.cfg.Lease/2 {
+	// A heartbeat tells the time only if it was written between two polls that are close together.
+	timely := p.at.Mono-n.polled <= clockBlur
+	// Most of a long gap may be a pause that all nodes shared, but a slow store must not stop the count.
+	elapsed := min(p.at.Mono-n.polled, n.cfg.Lease/2)
+	if n.polled = p.at.Mono; !renewing {
 		elapsed = 0
 	}
 	if w := &n.watched; w.history != p.history || w.rawEra != p.rawEra {
@@ -46,13 +52,16 @@ func (n *Node) watch(p *poll, renewing bool) (newcomer bool) {
 	needBaselines := len(n.peers) == 0 || n.peers[0].baseline == 0
 	peers := make([]peer, len(p.roster))
 	for i, id := range p.roster {
-		now := peer{id: id, heartbeat: p.beats[i], changed: p.at.Mono, baseline: -1}
+		now := peer{id: id, heartbeat: p.beats[i], baseline: -1}
 		if j := slices.IndexFunc(n.peers, func(old peer) bool { return old.id == id }); j < 0 {
 			newcomer = true
 		} else if old := n.peers[j]; old.count == now.count {
 			now, now.stood = old, old.stood+elapsed
 		} else {
-			now.baseline = old.baseline
+			now.baseline, now.clock = old.baseline, old.clock
+			if timely {
+				now.clock = Instant{Wall: now.wall, Mono: p.at.Mono}
+			}
 		}
 		if needBaselines {
 			now.baseline = now.count
@@ -60,7 +69,9 @@ func (n *Node) watch(p *poll, renewing bool) (newcomer bool) {
 		peers[i] = now
 	}
 	n.peers = peers
-	n.agreed = Instant{Wall: n.medianClock(p), Mono: p.at.Mono}
+	if p.at.Mono-p.asked <= clockBlur || n.agreed == (Instant{}) {
+		n.agreed = Instant{Wall: n.medianClock(p), Mono: p.at.Mono}
+	}
 	return newcomer
 }
 
@@ -68,8 +79,8 @@ func (n *Node) watch(p *poll, renewing bool) (newcomer bool) {
 func (n *Node) medianClock(p *poll) int64 {
 	walls := []int64{p.at.Wall}
 	for _, other := range n.peers {
-		if n.session == nil || other.id != n.session.id {
-			walls = append(walls, other.wall+(p.at.Mono-other.changed).Microseconds())
+		if other.clock != (Instant{}) && (n.session == nil || other.id != n.session.id) {
+			walls = append(walls, other.clock.Wall+(p.at.Mono-other.clock.Mono).Microseconds())
 		}
 	}
 	if !p.storeTime.IsZero() {
@@ -94,7 +105,7 @@ func (n *Node) forgetWitnesses() {
 // of a later write, B's work cannot be lost without A noticing.
 func (n *Node) witnessed() bool {
 	return !slices.ContainsFunc(n.peers, func(p peer) bool {
-		return p.id != n.session.id && p.replaced <= p.baseline
+		return p.id != n.session.id && p.acked <= p.baseline
 	})
 }
 
@@ -115,9 +126,9 @@ func (n *Node) expel(ctx context.Context, p *poll) (time.Duration, error) {
 			return 0, err
 		}
 		m := memberOf(p.era.id, other.id)
-		changes := append(bury(gone.Values[0], p.at.Wall, m),
+		changes := append(listAsGone(gone.Values[0], p.at.Wall, m),
 			p.rosterWithout(other.id), store.Change{Name: m.heartbeat(), Old: p.rawBeats[i]})
-		if _, err := n.write(ctx, p, changes...); err != nil {
+		if err := n.write(ctx, p, changes...); err != nil {
 			return 0, err
 		}
 		if n.cfg.Exclusive {

@@ -1,7 +1,6 @@
 package lease
 
 import (
-	"strconv"
 	"time"
 
 	"github.com/seqd/seqd/internal/store"
@@ -15,11 +14,6 @@ const (
 	goneName   = "gone"
 	movesName  = "moves" // a token that every claim and release of a group rewrites
 )
-
-const groupPrefix = "g/"
-
-// GroupName returns the name of a group's record.
-func GroupName(group int) string { return groupPrefix + strconv.Itoa(group) }
 
 // A member is an identity within an era, as "era/identity". Its three records are named after it.
 type member string
@@ -83,18 +77,20 @@ type State string
 // The states of a node.
 const (
 	Joining State = "joining"
-	Serving State = "serving"
-	Leaving State = "leaving"
+	// Isolated is Joining for a node that cannot exchange calls with the others, so nobody waits for it.
+	Isolated State = "isolated"
+	Serving  State = "serving"
+	Leaving  State = "leaving"
 )
 
 type heartbeat struct {
-	// count is the renewal count that was written with it, and replaced is the one before that. The
-	// node knew replaced, whereas it may never have learned that count landed.
-	count, replaced int64
-	lease           time.Duration
-	wall            int64
-	state           State
-	address         string
+	// count is the renewal count that was written with it, and acked is the last that the store had
+	// acknowledged before. The node would miss acked, whereas it may never learn that count landed.
+	count, acked int64
+	lease        time.Duration
+	wall         int64
+	state        State
+	address      string
 	// confirmed is the last history in which the node found its write counts intact.
 	confirmed string
 	badClock  bool
@@ -105,56 +101,27 @@ func (h heartbeat) encode() string {
 	if h.badClock {
 		clock = "bad"
 	}
-	return encode(decimal(h.count), decimal(h.replaced), decimal(h.lease.Microseconds()), decimal(h.wall),
+	return encode(decimal(h.count), decimal(h.acked), decimal(h.lease.Microseconds()), decimal(h.wall),
 		string(h.state), h.address, h.confirmed, clock)
 }
 
 func parseHeartbeat(name, raw string) (heartbeat, error) {
 	f := scan(name, raw)
 	h := heartbeat{
-		count: f.number(), replaced: f.number(), lease: time.Duration(f.number()) * time.Microsecond,
+		count: f.number(), acked: f.number(), lease: time.Duration(f.number()) * time.Microsecond,
 		wall: f.number(), state: State(f.text()), address: f.text(), confirmed: f.text(),
 		badClock: f.text() == "bad",
 	}
 	return h, f.err
 }
 
-// A count is one lane's write count. Each attempt writes a number of its own, so that one which
-// lands late is never taken for another.
-type count struct {
-	name  string
-	known int64 // the highest that was acknowledged or read back
-	tried int64
-}
-
-func encodeCount(n int64) string {
-	if n == 0 {
-		return ""
-	}
-	return encode(decimal(n))
-}
-
-// parseCount takes a record that is missing or unreadable for 0, which is below any acknowledged count.
-func parseCount(raw string) int64 {
-	if raw == "" {
-		return 0
-	}
-	f := scan("", raw)
-	return f.number()
-}
-
-func (c *count) bump() store.Change {
-	c.tried++
-	return store.Change{Name: c.name, Old: encodeCount(c.known), New: encodeCount(c.tried)}
-}
-
 // countsKept is how long an expelled node's write counts stay. With them it can tell, should it come
 // back, that it was expelled and not forgotten.
 const countsKept = 24 * time.Hour
 
-// bury returns the changes that add members to the list of those gone, whose value is raw, and
+// listAsGone returns the changes that add members to the list of those gone, whose value is raw, and
 // that erase a few who have been on it long enough. An unreadable list costs only stray records.
-func bury(raw string, now int64, members ...member) []store.Change {
+func listAsGone(raw string, now int64, members ...member) []store.Change {
 	const mostErased = 16
 	var changes []store.Change
 	var kept []string
