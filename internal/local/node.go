@@ -33,6 +33,9 @@ func (n *Node) Addr() string { return n.addr }
 // DataDir returns the node's --data-dir.
 func (n *Node) DataDir() string { return n.dataDir }
 
+// SetBinary changes the program that Start runs.
+func (n *Node) SetBinary(path string) { n.argv[0] = path }
+
 // Start runs the node again with the same address and folder, and waits until it is ready.
 func (n *Node) Start(ctx context.Context) error {
 	if err := n.start(); err != nil {

@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -40,7 +39,9 @@ type process struct {
 type run struct {
 	child  *os.Process
 	exited chan struct{}
-	err    error // set before exited is closed
+	// These are set before exited is closed.
+	err  error
+	code int
 }
 
 func (p *process) start() error {
@@ -53,7 +54,10 @@ func (p *process) start() error {
 	}
 	defer func() { _ = log.Close() }()
 
-	cmd := detached(p.argv...)
+	cmd, err := detached(p.argv...)
+	if err != nil {
+		return fmt.Errorf("start %s: %w", p.name, err)
+	}
 	// The parent's own settings are not meant for its children.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SEQD_") })
 	cmd.Env = append(cmd.Env, p.env...)
@@ -71,6 +75,7 @@ func (p *process) start() error {
 	p.run = r
 	go func() {
 		r.err = cmd.Wait()
+		r.code = cmd.ProcessState.ExitCode()
 		dismiss()
 		close(r.exited)
 	}()
@@ -79,16 +84,19 @@ func (p *process) start() error {
 
 // detached prepares a command in a process group of its own, so that Ctrl-C reaches only the
 // parent, which then stops its children in order.
-func detached(argv ...string) *exec.Cmd {
-	cmd := exec.CommandContext(context.Background(), argv[0], argv[1:]...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	return cmd
+func detached(argv ...string) (cmd *exec.Cmd, err error) {
+	cmd = exec.CommandContext(context.Background(), argv[0], argv[1:]...)
+	cmd.SysProcAttr, err = ownGroup()
+	return cmd, err
 }
 
 // watch kills pid if this process ends before dismiss is called. macOS has no parent-death signal,
 // so a shell waits on a pipe that the kernel closes however this process ends.
 func watch(pid int) (dismiss func(), err error) {
-	cmd := detached("/bin/sh", "-c", `read -r line || kill -9 "$1"`, "watchdog", strconv.Itoa(pid))
+	cmd, err := detached("/bin/sh", "-c", `read -r line || kill -9 "$1"`, "watchdog", strconv.Itoa(pid))
+	if err != nil {
+		return nil, err
+	}
 	pipe, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -152,6 +160,14 @@ func (p *process) PID() int {
 	return p.run.child.Pid
 }
 
+// ExitCode returns that of the last run, or -1 if it has not ended or a signal ended it.
+func (p *process) ExitCode() int {
+	if p.run == nil || p.Running() {
+		return -1
+	}
+	return p.run.code
+}
+
 // Signal sends a signal, such as SIGSTOP or SIGCONT, and does not wait for its effect.
 func (p *process) Signal(sig os.Signal) error {
 	if !p.Running() {
@@ -168,9 +184,7 @@ func (p *process) Stop(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	// These fail only if the process has just ended, which the wait below reports.
-	_ = p.Signal(syscall.SIGTERM)
-	_ = p.Signal(syscall.SIGCONT)
+	terminate(p.run.child)
 	select {
 	case <-p.run.exited:
 		if p.run.err != nil {
