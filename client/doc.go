@@ -21,6 +21,19 @@
 // separate batch, so that it delays no call that can be answered now. While an owner cannot be
 // reached, its keys go through another node, which forwards them or waits for their next owner.
 //
+// # Addresses
+//
+// The addresses given to [New] are always believed. Those that the client learns are tied to the
+// cluster's era, so that one which passes to another cluster yields none of its IDs. When the store
+// loses its data and no given address answers, the client follows the learned nodes into the new era if
+// they all agree, and if there are two of them or the connection to the only one has never dropped.
+// A connection is dropped after 30 seconds without a call, so give several addresses, or a name
+// that outlives the nodes.
+//
+// Connections go through the proxy in HTTPS_PROXY, except to loopback and to hosts in NO_PROXY. An
+// address that does not answer is dialled again after a tenth of the time that it has been away, and
+// at least about once a second.
+//
 // # Global IDs
 //
 // [Client.Generate] and [Client.GenerateBatch] take IDs that are unique everywhere, and a [Pool]

@@ -82,7 +82,7 @@ func isTransient(err error) bool {
 	return errors.As(err, &t)
 }
 
-func (n *node) transient(message string) error { return transientError(n.addr + ": " + message) }
+func (n *node) transient(message string) error { return transientError(n.route + ": " + message) }
 
 func (n *node) codeError(code codes.Code, message string) error {
 	switch code {

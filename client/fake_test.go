@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"slices"
@@ -45,18 +46,22 @@ type fakeNode struct {
 	// The cluster's mutex guards these.
 	advertised string
 	unlisted   bool
+	era        string
+	// stale, unless nil, is the routes that the node last knew. It then serves no key.
+	stale *seqdv1.RoutesResponse
 	// beforeReply runs after a stream request's IDs have been taken.
 	beforeReply func(context.Context, *seqdv1.StreamRequest)
-	metadata    metadata.MD
+	// metadata came with the last call for keys.
+	metadata metadata.MD
 
-	frozen                                               atomic.Bool
-	requests, served, forwarded, syncs, slotTables, open atomic.Int64
+	frozen                                                         atomic.Bool
+	requests, served, forwarded, syncs, slotTables, open, refusals atomic.Int64
 }
 
 func newFakeCluster(t testing.TB, size int, opts ...grpc.ServerOption) *fakeCluster {
 	f := &fakeCluster{counters: map[uint64]int64{}, version: 1}
 	for i := range int32(size) {
-		n := &fakeNode{cluster: f, index: i, addr: "127.0.0.1:0"}
+		n := &fakeNode{cluster: f, index: i, addr: "127.0.0.1:0", era: "era-1"}
 		n.start(t, opts...)
 		n.advertised = n.addr
 		f.edit(func() { f.nodes, f.owners = append(f.nodes, n), append(f.owners, i) })
@@ -122,8 +127,25 @@ func (n *fakeNode) enter(ctx context.Context) error {
 	}
 	n.cluster.mu.Lock()
 	defer n.cluster.mu.Unlock()
-	n.metadata, _ = metadata.FromIncomingContext(ctx)
+	sent, _ := metadata.FromIncomingContext(ctx)
+	if method, _ := grpc.Method(ctx); method != seqdv1.AdminService_Routes_FullMethodName {
+		n.metadata = sent
+	}
+	if era := sent.Get("seqd-era"); len(era) > 0 && era[0] != n.era {
+		return status.Error(codes.Unavailable, "the routes that led here are of another era")
+	}
 	return nil
+}
+
+// cutOff makes the node refuse every key, and keep the routes that it has now.
+func (n *fakeNode) cutOff(t testing.TB) {
+	routes, err := n.Routes(t.Context(), &seqdv1.RoutesRequest{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	n.cluster.mu.Lock()
+	defer n.cluster.mu.Unlock()
+	n.stale = routes
 }
 
 func (n *fakeNode) Routes(ctx context.Context, req *seqdv1.RoutesRequest) (*seqdv1.RoutesResponse, error) {
@@ -136,7 +158,10 @@ func (n *fakeNode) Routes(ctx context.Context, req *seqdv1.RoutesRequest) (*seqd
 	if f.noRoutes {
 		return nil, status.Error(codes.Unavailable, "not part of an era")
 	}
-	resp := &seqdv1.RoutesResponse{Version: f.version, Era: "era-1", Self: -1}
+	if n.stale != nil {
+		return n.stale, nil
+	}
+	resp := &seqdv1.RoutesResponse{Version: f.version, Era: n.era, Self: -1}
 	positions := map[int32]int32{-1: -1}
 	for _, other := range f.nodes {
 		positions[other.index] = -1
@@ -167,13 +192,14 @@ func (n *fakeNode) each(hashes []uint64, noWait bool, answer func(i int, hash ui
 	defer f.mu.Unlock()
 	for i, hash := range hashes {
 		code, owner := codes.OK, f.owners[f.group(hash)]
-		if owner < 0 || owner != n.index && (noWait || f.nodes[owner].frozen.Load()) {
+		if n.stale != nil || owner < 0 || owner != n.index && (noWait || f.nodes[owner].frozen.Load()) {
 			code = codes.Unavailable
 		} else if f.refuse != nil {
 			code = f.refuse(hash, noWait)
 		}
 		switch {
 		case code != codes.OK:
+			n.refusals.Add(1)
 			failures = append(failures, &seqdv1.Failure{Index: uint32(i), Code: codeNames[code], Message: "not now"})
 			continue
 		case owner == n.index:
@@ -203,7 +229,7 @@ func (n *fakeNode) Stream(rpc seqdv1.SequenceService_StreamServer) error {
 			resp.Ids[i] = f.counters[hash]
 		})
 		f.mu.Lock()
-		resp.RoutesVersion = f.version
+		resp.RoutesVersion = cmp.Or(n.stale.GetVersion(), f.version)
 		beforeReply := n.beforeReply
 		f.mu.Unlock()
 		n.requests.Add(1)

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
@@ -37,6 +38,8 @@ const (
 type node struct {
 	client *Client
 	addr   string
+	// route is addr as errors name it.
+	route string
 	// era is that of the routes which named addr. It is empty for a seed.
 	era      string
 	conn     *grpc.ClientConn
@@ -56,6 +59,7 @@ type node struct {
 	routeless atomic.Bool
 	probing   atomic.Bool
 	probedAt  atomic.Pointer[time.Time]
+	seen      atomic.Pointer[sighting]
 	// advertised is the name that a seed has in the routes. The client's mutex guards it.
 	advertised string
 
@@ -72,7 +76,7 @@ func newNode(c *Client, addr, era string) (*node, error) {
 		return nil, fmt.Errorf("%w: address %q: %w", ErrInvalid, addr, err)
 	}
 	n := &node{
-		client: c, addr: addr, era: era, conn: conn,
+		client: c, addr: addr, route: describeRoute(addr), era: era, conn: conn,
 		sequence: seqdv1.NewSequenceServiceClient(conn),
 		attempts: map[*attempt]struct{}{},
 	}
@@ -83,6 +87,8 @@ func newNode(c *Client, addr, era string) (*node, error) {
 	n.lanes = newLanes(c, n)
 	n.setHealth(down, n.transient(noAnswer))
 	n.probedAt.Store(new(time.Time))
+	// Until a probe says otherwise, the node is in the era of the routes that named it.
+	n.seen.Store(&sighting{era: era})
 	return n, nil
 }
 
@@ -123,12 +129,21 @@ func (n *node) fetchRoutes() (health int32, cause error) {
 	ctx, cancel := context.WithTimeout(n.client.life, stallAfter)
 	defer cancel()
 	known := n.client.routes.Load()
-	resp, err := seqdv1.NewAdminServiceClient(n.conn).Routes(ctx, &seqdv1.RoutesRequest{Era: known.era})
+	if seen := n.seen.Load(); seen.foreign != nil {
+		known = &routes{era: seen.era, slotGroups: seen.foreign}
+	}
+	var link peer.Peer
+	resp, err := seqdv1.NewAdminServiceClient(n.conn).Routes(ctx, &seqdv1.RoutesRequest{Era: known.era}, grpc.Peer(&link))
+	r := parseRoutes(known, resp)
+	n.sight(r, link.LocalAddr)
+	if r != nil {
+		n.client.learn(n, r, resp)
+	}
 	if err == nil {
 		if n.era != "" && resp.GetEra() != n.era {
-			return down, n.transient("the address now belongs to another era")
+			return down, n.transient("the address now belongs to another era, and perhaps to another cluster; only an address given to the client can tell")
 		}
-		n.routeless.Store(!n.client.learn(n, known, resp))
+		n.routeless.Store(r == nil)
 		return up, nil
 	}
 	switch cause = n.rpcError(err); {
@@ -161,13 +176,16 @@ func unary[Req, Resp any](ctx context.Context, n *node, rpc func(context.Context
 	defer n.finish(a)
 	resp, err := rpc(bounded, req)
 	if err == nil {
+		if batch, ok := any(resp).(interface{ GetFailures() []*seqdv1.Failure }); ok && anyRefused(batch.GetFailures()...) {
+			n.refused()
+		}
 		return resp, nil
 	}
 	cause := n.rpcError(err)
 	switch {
 	case !isTransient(cause) || expired(ctx):
 	case n.responsive(err):
-		n.probe()
+		n.refused()
 	default:
 		n.fail(cause)
 	}

@@ -41,29 +41,35 @@ func (r *routes) lookup(hash uint64) *lanes { return r.owners[r.position(hash)] 
 // learnedKey includes the era because a connection is tied to it.
 type learnedKey struct{ addr, era string }
 
-// learn adopts the routes that from gave when asked with known's era. It reports whether they
-// made sense.
-func (c *Client) learn(from *node, known *routes, resp *seqdv1.RoutesResponse) bool {
+// parseRoutes reads the answer to a request that named known's era. It returns routes that lack only
+// their nodes, or nil if the answer makes no sense.
+func parseRoutes(known *routes, resp *seqdv1.RoutesResponse) *routes {
 	r := &routes{version: resp.GetVersion(), era: resp.GetEra(), slotGroups: slotTable(known, resp)}
 	if r.slotGroups == nil || r.era == "" {
-		return false
+		return nil
 	}
 	addrs := resp.GetAddresses()
 	r.groupOwners = make([]int32, len(resp.GetGroupNodes()))
 	for group, i := range resp.GetGroupNodes() {
 		if i < -1 || int(i) >= len(addrs) {
-			return false
+			return nil
 		}
 		r.groupOwners[group] = i + 1
 	}
 	if len(r.groupOwners) > 0 && slices.Min(r.groupOwners) == slices.Max(r.groupOwners) {
 		r.sole = r.groupOwners[0]
 	}
+	return r
+}
 
+// learn completes the routes that from gave and adopts them, unless they may be another cluster's.
+func (c *Client) learn(from *node, r *routes, resp *seqdv1.RoutesResponse) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.life.Err() != nil || from.era != "" && from.era != c.routes.Load().era {
-		return true
+	current, addrs := c.routes.Load(), resp.GetAddresses()
+	believed := from.era == "" || from.era == current.era && (r.era == current.era || current.succeededBy(r.era, addrs))
+	if c.life.Err() != nil || !believed {
+		return
 	}
 	self := int(resp.GetSelf())
 	if self >= 0 && self < len(addrs) {
@@ -90,7 +96,6 @@ func (c *Client) learn(from *node, known *routes, resp *seqdv1.RoutesResponse) b
 	for _, n := range c.learned {
 		n.setGone(!listed[n])
 	}
-	return true
 }
 
 func slotTable(known *routes, resp *seqdv1.RoutesResponse) *[slots]uint16 {

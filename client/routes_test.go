@@ -33,6 +33,7 @@ func TestKeysFollowTheirOwner(t *testing.T) {
 		mustNext(t, c, key)
 		return f.nodes[2].served.Load() > 0
 	})
+	mustNext(t, c, f.key(0, 0))
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -83,14 +84,12 @@ func TestWorksWithoutRoutes(t *testing.T) {
 
 func TestNonsenseRoutesAreIgnored(t *testing.T) {
 	t.Parallel()
-	c := connect(t, blackHole(t))
-	before := c.routes.Load()
 	for name, resp := range map[string]*seqdv1.RoutesResponse{
 		"empty":              {},
 		"short slot table":   {Era: "e", SlotGroups: []uint32{0}},
 		"owner not in range": {Era: "e", SlotGroups: make([]uint32, slots), GroupNodes: []int32{3}},
 	} {
-		if c.learn(c.seeds[0], before, resp) || c.routes.Load() != before {
+		if parseRoutes(&routes{}, resp) != nil {
 			t.Errorf("%s: adopted", name)
 		}
 	}

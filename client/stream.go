@@ -162,9 +162,8 @@ func (s *stream) deliver(resp *seqdv1.StreamResponse) {
 	}
 	s.slot.mu.Unlock()
 
-	if resp.GetRoutesVersion() != n.client.routes.Load().version && !n.routeless.Load() {
-		n.probe()
-	}
+	refused := anyRefused(resp.GetError()) || anyRefused(resp.GetFailures()...)
+	n.reviewRoutes(resp.GetRoutesVersion(), refused, r != nil && !r.message.GetNoWait())
 	switch {
 	case r == nil:
 	case resp.GetError() != nil:

@@ -44,7 +44,7 @@ func ask[Reply any](ctx context.Context, remote *remoteFlags, call func(context.
 		}
 		reasons = append(reasons, addr+": "+status.Convert(err).Message())
 	}
-	return reply, fmt.Errorf("no node gave an answer (%s)\n%s", strings.Join(reasons, "; "), noNodeAdvice)
+	return reply, fmt.Errorf("no node gave an answer (%s)\n%s", strings.Join(reasons, "; "), adviceFor(remote.addrs, noNodeAdvice))
 }
 
 // plainError leaves a gRPC status its message, and makes bad input wrong usage.

@@ -99,7 +99,7 @@ The violations of Redis INCR do not change the exit code.`,
 			report, err := loadtest.Run(cmd.Context(), config)
 			if report == nil {
 				if errors.Is(err, client.ErrUnavailable) && len(addrs) > 0 {
-					return fmt.Errorf("%w\nCheck --addr, or leave it out to start a cluster for the run", err)
+					return fmt.Errorf("%w\n%s", err, adviceFor(addrs, "Check --addr, or leave it out to start a cluster for the run"))
 				}
 				return err
 			}

@@ -14,10 +14,7 @@ import (
 	"github.com/seqd/seqd/client"
 )
 
-const (
-	defaultAddr  = "127.0.0.1:7400"
-	noNodeAdvice = `Start a node with "seqd serve", or name a running one with --addr; add --tls if it has a certificate.`
-)
+const defaultAddr = "127.0.0.1:7400"
 
 // remoteFlags say how a command reaches running nodes.
 type remoteFlags struct {
@@ -69,7 +66,7 @@ func (r *remoteFlags) call(ctx context.Context, use func(context.Context, *clien
 
 	err = use(ctx, c)
 	if errors.Is(err, client.ErrUnavailable) {
-		return fmt.Errorf("%w\nNo answer came from %s within %v. %s\nIf a node is running, \"seqd status\" says what it is waiting for", err, addrs, r.timeout, noNodeAdvice)
+		return fmt.Errorf("%w\nNo answer came from %s within %v. %s\nIf a node is running, \"seqd status\" says what it is waiting for", err, addrs, r.timeout, adviceFor(r.addrs, noNodeAdvice))
 	}
 	return err
 }
