@@ -16,7 +16,15 @@ const (
 // roomForHolds returns how many more holds may be opened. Batches that run at the same time may each
 // use it.
 func (a *Allocator) roomForHolds() int64 {
-	return min(a.cfg.MaxHolds, max(a.cfg.MaxBytes/4, minFactMemory)/factBytes-a.facts.Load()) - a.holds.Load()
+	used, limit := a.HoldMemory()
+	return min(a.cfg.MaxHolds-a.holds.Load(), (limit-used)/factBytes)
+}
+
+// HoldMemory returns the bytes that holds take, and how many they may. A hold that has ended is
+// remembered until its expiry time, so that a retried commit gets the same answer. An open one counts
+// too, since it will end.
+func (a *Allocator) HoldMemory() (used, limit int64) {
+	return (a.holds.Load() + a.facts.Load()) * factBytes, max(a.cfg.MaxBytes/4, minFactMemory)
 }
 
 func (s *seat) nextHeld(e entry, b *Batch, now time.Duration, room *int64) (int64, Outcome) {

@@ -131,6 +131,31 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 	h.scrape().arePositive("seqd_evictions_total")
 }
 
+func TestRefusedHoldsNameTheMemoryForEndedOnes(t *testing.T) {
+	t.Parallel()
+	n, h := startHTTPNode(t, longLease, "--max-memory=64MiB")
+	rpc, hashes := n.rpc(), make([]uint64, 20_000)
+	for i := range hashes {
+		hashes[i] = uint64(i) * 0x9e3779b97f4a7c15
+	}
+	for range 14 {
+		held, err := rpc.NextBatch(patient(t), &seqdv1.NextBatchRequest{KeyHashes: hashes, HoldMs: 60_000})
+		must(t, err)
+		if refusal := firstFailure(held.GetFailures()); refusal != nil {
+			requirePhrases(t, refusal.Error(), "ResourceExhausted", "memory for remembering ended holds", "--max-memory")
+			s := h.scrape()
+			s.are(map[string]float64{"seqd_holds_memory_bytes": 16 << 20, "seqd_holds_memory_limit_bytes": 16 << 20})
+			if open := s.of("seqd_holds") / s.of("seqd_holds_limit"); open > 0.02 {
+				t.Errorf("%.2f of --max-holds are open", open)
+			}
+			return
+		}
+		_, err = rpc.Commit(patient(t), &seqdv1.CommitRequest{KeyHashes: hashes, Ids: held.GetIds()})
+		must(t, err)
+	}
+	t.Error("280,000 holds fitted in 16 MiB")
+}
+
 // checkMetricNames holds the docs, the alerts and the dashboard to what a node exports.
 func checkMetricNames(t *testing.T, exported string) {
 	read := func(path string) string {

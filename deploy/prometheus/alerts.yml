@@ -9,10 +9,13 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "Prometheus cannot scrape {{ $labels.instance }}."}
       - alert: SeqdAllDown
-        expr: max by (job) (up{job=~"seqd.*"}) == 0
+        # Service discovery drops the targets of nodes that are gone, and then there is no series to be 0.
+        expr: |
+          (max by (job) (last_over_time(up{job=~"seqd.*"}[6h])) unless max by (job) (up{job=~"seqd.*"} == 1))
+            or on () absent(up{job=~"seqd.*"})
         for: 1m
         labels: {severity: critical}
-        annotations: {summary: "Prometheus cannot scrape any node of {{ $labels.job }}."}
+        annotations: {summary: 'Prometheus cannot scrape any node of {{ or $labels.job "seqd" }}.'}
       - alert: SeqdNotServing
         expr: seqd_lease_margin_seconds == 0
         for: 1m
@@ -97,6 +100,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of --max-holds open."}
+      - alert: SeqdHoldMemoryNearLimit
+        expr: seqd_holds_memory_bytes / seqd_holds_memory_limit_bytes > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its memory for remembering ended holds."}
       - alert: SeqdConnectionsNearLimit
         expr: seqd_connections / seqd_connections_limit > 0.8
         for: 5m

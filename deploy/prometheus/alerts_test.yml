@@ -27,6 +27,26 @@ tests:
             exp_annotations: {summary: "Prometheus cannot scrape any node of seqd-bad."}
   - interval: 1m
     input_series:
+      - {series: 'up{job="seqd-bad",instance="a"}', values: 1x10 stale}
+      - {series: 'up{job="seqd-good",instance="a"}', values: 1x10 stale}
+      - {series: 'up{job="seqd-good",instance="b"}', values: 1x30}
+    alert_rule_test:
+      - alertname: SeqdAllDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: seqd-bad}
+            exp_annotations: {summary: "Prometheus cannot scrape any node of seqd-bad."}
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="other",instance="a"}', values: 1x30}
+    alert_rule_test:
+      - alertname: SeqdAllDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Prometheus cannot scrape any node of seqd."}
+  - interval: 1m
+    input_series:
       - {series: 'seqd_lease_margin_seconds{job="seqd-bad",instance="a"}', values: 0x30}
       - {series: 'seqd_lease_margin_seconds{job="seqd-good",instance="a"}', values: 2.5x29 0}
     alert_rule_test:
@@ -207,6 +227,18 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: seqd-bad, instance: a}
             exp_annotations: {summary: "a has 90% of --max-holds open."}
+  - interval: 1m
+    input_series:
+      - {series: 'seqd_holds_memory_bytes{job="seqd-bad",instance="a"}', values: 90x30}
+      - {series: 'seqd_holds_memory_bytes{job="seqd-good",instance="a"}', values: 70x30}
+      - {series: 'seqd_holds_memory_limit_bytes{job="seqd-bad",instance="a"}', values: 100x30}
+      - {series: 'seqd_holds_memory_limit_bytes{job="seqd-good",instance="a"}', values: 100x30}
+    alert_rule_test:
+      - alertname: SeqdHoldMemoryNearLimit
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: seqd-bad, instance: a}
+            exp_annotations: {summary: "a uses 90% of its memory for remembering ended holds."}
   - interval: 1m
     input_series:
       - {series: 'seqd_connections{job="seqd-bad",instance="a",port="resp"}', values: 90x30}

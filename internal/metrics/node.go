@@ -25,6 +25,7 @@ func (r *Registry) AddNode(n *Node) {
 		status, _ := n.Service.Status(context.Background(), nil) // it reads only memory, and never fails
 		s.lease(n, status)
 		s.groups(n, status)
+		s.holdMemory(n)
 		s.traffic(n.Service.Traffic())
 		s.generators(n.Service.Generators())
 	})

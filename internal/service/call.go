@@ -145,7 +145,7 @@ func (c *Call) explain(o allocator.Outcome) error {
 	case o == allocator.NotHeld:
 		return status.Error(codes.Aborted, "the hold is no longer open; take a new ID and renumber the message")
 	case o == allocator.HoldsFull:
-		return status.Error(codes.ResourceExhausted, "the key's node has too many holds; see --max-holds and --max-memory")
+		return status.Error(codes.ResourceExhausted, "the key's node is out of memory for remembering ended holds (--max-memory), or at --max-holds")
 	case c.overloaded:
 		return c.service.overloaded()
 	case trouble != "":
