@@ -148,6 +148,25 @@ func TestShippedUnitRefusesAnEmptyFolderAndReloads(t *testing.T) {
 	s.call("next", "u:1").prints("1\n")
 }
 
+func TestShippedUnitRestartsACrashedNode(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	// Go answers this signal as it does a panic.
+	must(t, n.Signal(syscall.SIGABRT))
+	testenv.Eventually(t, "the node has crashed", func() bool { return !n.Running() })
+	code := n.ExitCode()
+
+	unit := shippedFile(t, "deploy/systemd/seqd.service")
+	if policy := shippedLine(t, unit, "Restart="); code <= 0 || policy != "on-failure" && policy != "always" {
+		t.Errorf("a crash exits with %d, and the unit has Restart=%s", code, policy)
+	}
+	for _, line := range regexp.MustCompile(`(?m)^(?:RestartPrevent|Success)ExitStatus=(.*)`).FindAllStringSubmatch(unit, -1) {
+		if slices.Contains(strings.Fields(line[1]), fmt.Sprint(code)) {
+			t.Errorf("a crash exits with %d, and the unit has %s", code, line[0])
+		}
+	}
+}
+
 func TestShippedComposeFileFormsACluster(t *testing.T) {
 	t.Parallel()
 	var file struct {
