@@ -5,8 +5,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /out/seqd ./cmd/seqd
+RUN GOOS=$TARGETOS GOARCH=$TARGETARCH sh deploy/build.sh /out/seqd "$VERSION"
 RUN mkdir /out/data
 
 FROM gcr.io/distroless/static-debian13:nonroot

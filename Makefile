@@ -18,16 +18,24 @@ IDS   ?= 50000000
 FIRST ?= $(shell date +%s)000000
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist run test race lint tidy typecheck node-modules generate promise cluster simulate mutate soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
+.PHONY: help build dist size windows run test race lint tidy typecheck node-modules generate promise cluster simulate mutate soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/seqd
-	go build -o bin/seqd ./cmd/seqd
+	go build -tags grpcnotrace -o bin/seqd ./cmd/seqd
 
 dist: ## Build archives for Linux and macOS into dist/ (VERSION=v1.2.3)
 	deploy/dist.sh $(VERSION)
+
+size: ## Build the binary of a release, and check that it is under 28 MB
+	deploy/build.sh bin/seqd-release
+	@bytes=$$(wc -c <bin/seqd-release); echo "$$bytes bytes"; \
+	[ $$bytes -lt 28000000 ] || { echo "The binary is over 28 MB; deploy/build.sh names the likely cause." >&2; exit 1; }
+
+windows: ## Check that the root module compiles for Windows
+	GOOS=windows GOARCH=amd64 CGO_ENABLED=0 go build -race=false -gcflags='all=-N -l -dwarf=false' ./...
 
 run: build ## Run a node on the embedded store (ARGS="..." adds flags)
 	bin/seqd serve $(ARGS)

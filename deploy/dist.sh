@@ -24,8 +24,7 @@ for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do
 	os=${platform%/*} arch=${platform#*/}
 	name=seqd_${version}_${os}_$arch
 	echo "building $name" >&2
-	GOWORK=off CGO_ENABLED=0 GOOS=$os GOARCH=$arch \
-		go build -trimpath -ldflags "-s -w -X main.release=$version" -o "$work/$name/seqd" ./cmd/seqd
+	GOOS=$os GOARCH=$arch deploy/build.sh "$work/$name/seqd" "$version"
 	cp -R README.md docs deploy "$work/$name/"
 	# .env has the secrets of a Compose cluster. COPYFILE_DISABLE keeps macOS from adding its ._ files.
 	COPYFILE_DISABLE=1 tar --exclude .env -czf "$work/$name.tar.gz" -C "$work" "$name"

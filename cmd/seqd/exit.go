@@ -35,6 +35,9 @@ func execute(ctx context.Context, root *cobra.Command, args []string) int {
 	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
+	if errors.Is(err, errVersionAsked) {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "seqd", version())
+	}
 	if err == nil {
 		return 0
 	}

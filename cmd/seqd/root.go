@@ -22,13 +22,12 @@ success, 1 on failure and 2 on wrong usage.`,
   seqd next u:42    # prints 2
   seqd generate     # prints an ID that is unique everywhere
   seqd status`,
-		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		Args:          noUnknownCommand,
+		Args:          cobra.MatchAll(stopForVersion, noUnknownCommand),
 		RunE:          needCommand,
 	}
-	root.SetVersionTemplate("seqd {{.Version}}\n")
+	root.Flags().BoolP("version", "v", false, "version for seqd")
 	root.SetFlagErrorFunc(explainFlagError)
 
 	flags := root.PersistentFlags()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -19,6 +20,19 @@ func version() string {
 		return info.Main.Version
 	}
 	return "devel"
+}
+
+// errVersionAsked ends a run at --version, before any setting is read.
+var errVersionAsked = errors.New("the version was asked for")
+
+// stopForVersion stands in for cobra's own --version, whose wording only a template can change.
+// Linking text/template makes the binary half as large again.
+func stopForVersion(cmd *cobra.Command, _ []string) error {
+	asked, err := cmd.Flags().GetBool("version")
+	if asked {
+		return errVersionAsked
+	}
+	return err
 }
 
 func newVersionCommand() *cobra.Command {
