@@ -21,6 +21,8 @@ const (
 	// connectFor is how long a start waits for a store that does not answer.
 	connectFor  = 3 * time.Second
 	safetyEvery = 30 * time.Second
+	// embeddedSafetyEvery is shorter, since that check asks no server and is what reports a lost file.
+	embeddedSafetyEvery = time.Second
 )
 
 // openedStore is an adapter with a bound on the time of each call, and what status reports of it.
@@ -97,6 +99,9 @@ func (s *openedStore) checkSafety(ctx context.Context) error {
 	} else if err != nil {
 		return fmt.Errorf("cannot check the store: %w", err)
 	}
+	if safety.Fault != "" {
+		safety.Warnings = append(safety.Warnings, safety.Fault)
+	}
 	old := s.safety.Swap(&safety)
 	if old == nil && err != nil {
 		return err
@@ -111,7 +116,11 @@ func (s *openedStore) checkSafety(ctx context.Context) error {
 
 // watchSafety notices a change of setup, such as a replica that was added.
 func (s *openedStore) watchSafety(ctx context.Context) {
-	for sleep(ctx, safetyEvery) == nil {
+	every := safetyEvery
+	if s.cfg.embedded() {
+		every = embeddedSafetyEvery
+	}
+	for sleep(ctx, every) == nil {
 		_ = s.checkSafety(ctx) // an outage is the lease's to report
 	}
 }
@@ -119,6 +128,7 @@ func (s *openedStore) watchSafety(ctx context.Context) {
 func (s *openedStore) status() *seqdv1.StoreStatus {
 	safety := s.safety.Load()
 	return &seqdv1.StoreStatus{
-		Location: s.location, Safety: safety.Summary, Warnings: safety.Warnings, Reads: s.reads.Load(), Writes: s.writes.Load(),
+		Location: s.location, Safety: safety.Summary, Warnings: safety.Warnings, Error: safety.Fault,
+		Reads: s.reads.Load(), Writes: s.writes.Load(),
 	}
 }

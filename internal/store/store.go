@@ -69,6 +69,8 @@ type Safety struct {
 	Summary string
 	// Warnings name settings that put order or availability at risk, each with its remedy.
 	Warnings []string
+	// Fault, unless it is empty, says why some writes fail although a renewal may pass.
+	Fault string
 }
 
 var (

@@ -3,15 +3,18 @@
 // A file that quietly went back in time would repeat IDs, and bbolt guards against that less than
 // seqd needs: it takes an empty file for a new one, uses the older meta page when the newer is
 // damaged, and has no checksum over data. So Open checks the pages, loads every record and verifies
-// a digest of them all. From then on reads come from memory.
+// a digest of them all. From then on reads come from memory, and so does a new file if this one is lost.
 package embedded
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
@@ -25,17 +28,23 @@ var errClosed = errors.New("the embedded store is closed")
 type Store struct {
 	path      string
 	namespace string
-	lock      *flock.Flock
 
-	// writer is held across a commit. It guards db and digest, and is needed to change what mu guards.
+	// writer is held across a commit. It guards the fields below it, and is needed to change what mu guards.
 	writer chan struct{}
+	lock   *flock.Flock
 	db     *bolt.DB
 	digest digest
+	left   imprint           // the file as the last commit left it
+	others map[string]bundle // the records of the other namespaces
 
 	// mu is never held across I/O, so a read does not wait for a sync.
 	mu      sync.RWMutex
 	records map[string]string // only what is on disk
 	stopped error
+	// The last write that failed, and the last time that the file was written back.
+	refusal     error
+	refused     time.Time
+	writtenBack time.Time
 }
 
 // Open locks dir and loads its store, creating both if they do not exist.
@@ -48,7 +57,7 @@ func Open(dir, namespace string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{path: filepath.Join(dir, fileName), namespace: namespace, lock: lock, writer: make(chan struct{}, 1)}
+	s := &Store{path: filepath.Join(dir, FileName), namespace: namespace, lock: lock, writer: make(chan struct{}, 1)}
 	if err := s.open(); err != nil {
 		if s.db != nil {
 			_ = s.db.Close()
@@ -103,7 +112,20 @@ func (s *Store) Swap(ctx context.Context, history string, changes []store.Change
 	if len(writes) == 0 {
 		return nil
 	}
-	return s.commit(writes)
+	// Before, since bbolt trusts whatever is in the file; after, since a lost file acknowledges nothing.
+	err = s.keepFile()
+	if err == nil {
+		err = s.commit(writes)
+	}
+	if err == nil {
+		err = s.keepFile()
+	}
+	if err != nil {
+		s.mu.Lock()
+		s.refusal, s.refused = err, time.Now()
+		s.mu.Unlock()
+	}
+	return err
 }
 
 func (s *Store) commit(writes []store.Change) error {
@@ -121,6 +143,9 @@ func (s *Store) commit(writes []store.Change) error {
 	// After a plain failure, such as a full disk, the store goes on, unless the commit shows in
 	// the file all the same: memory and disk then disagree.
 	inDoubt := err != nil && (errors.Is(err, errPanic) || !s.endsBefore(txID))
+	if err == nil {
+		s.left.txID = uint64(txID)
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -151,19 +176,40 @@ func (s *Store) endsBefore(txID int) bool {
 	return err == nil && last < txID
 }
 
-// Safety implements store.Store.
-func (s *Store) Safety(context.Context) (store.Safety, error) {
-	return store.Safety{Summary: "Embedded store in " + s.path + ", synced to disk on every write. " +
-		"Service stops while this node is down. IDs jump after a crash, but not after a clean restart. " +
-		"After restoring this folder from a backup, run `seqd recover` before serving."}, nil
+// NamespacesWith lists the file's namespaces that have the named record.
+func (s *Store) NamespacesWith(name string) (namespaces []string) {
+	s.writer <- struct{}{}
+	defer func() { <-s.writer }()
+	for namespace, records := range s.namespaces() {
+		if records[name] != "" {
+			namespaces = append(namespaces, namespace)
+		}
+	}
+	slices.Sort(namespaces)
+	return namespaces
+}
+
+// namespaces needs the writer.
+func (s *Store) namespaces() map[string]bundle {
+	all := maps.Clone(s.others)
+	all[s.namespace] = s.records
+	return all
 }
 
 // Close waits for a write in progress, and releases the folder.
 func (s *Store) Close() error {
 	s.writer <- struct{}{}
 	defer func() { <-s.writer }()
+	var err error
+	if s.stopped == nil {
+		err = s.keepFile()
+	}
+	s.stop(errClosed)
+	return errors.Join(err, s.db.Close(), s.lock.Close())
+}
+
+func (s *Store) stop(cause error) {
 	s.mu.Lock()
-	s.stopped = errClosed
-	s.mu.Unlock()
-	return errors.Join(s.db.Close(), s.lock.Close())
+	defer s.mu.Unlock()
+	s.stopped = cause
 }

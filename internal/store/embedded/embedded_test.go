@@ -98,7 +98,7 @@ func TestSoundFileAlwaysReopens(t *testing.T) {
 func TestDamageIsRefusedOrHarmless(t *testing.T) {
 	t.Parallel()
 	dir, random, want := t.TempDir(), rand.New(rand.NewPCG(2, 2)), map[string]string{}
-	path := filepath.Join(dir, fileName)
+	path := filepath.Join(dir, FileName)
 	s := open(t, dir, "test")
 	churn(t, s, random, want, 40)
 	earlier, err := os.ReadFile(path)
@@ -170,7 +170,7 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 
 func TestSetAside(t *testing.T) {
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, fileName), []byte("damaged"), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, FileName), []byte("damaged"), 0o600))
 	if HasSetAside(dir) {
 		t.Error("nothing is set aside yet")
 	}
@@ -196,7 +196,7 @@ func TestFolderInUse(t *testing.T) {
 
 func TestInterruptedCreation(t *testing.T) {
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, fileName+".new"), []byte("half"), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, FileName+".new"), []byte("half"), 0o600))
 	put(t, open(t, dir, "test"), map[string]string{"x": "1"})
 }
 
@@ -231,7 +231,7 @@ func TestFileStaysSmall(t *testing.T) {
 			put(t, s, map[string]string{"heartbeat": fmt.Sprintf("%0100d", random.Int()), "count": fmt.Sprint(random.Int())})
 		}
 	}
-	info, err := os.Stat(filepath.Join(dir, fileName))
+	info, err := os.Stat(filepath.Join(dir, FileName))
 	check(t, err)
 	t.Logf("%d bytes", info.Size())
 	if info.Size() > 200_000 {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -20,13 +21,19 @@ import (
 )
 
 const (
-	fileName    = "seqd.db"
-	asidePrefix = fileName + ".damaged-"
+	// FileName is the store's file in its folder.
+	FileName    = "seqd.db"
+	asidePrefix = FileName + ".damaged-"
+	draftSuffix = ".new"
+	stampLayout = "20060102T150405.000000000Z"
 	// The lock has a file of its own because it must also cover creating and renaming the store's.
 	lockName = "seqd.lock"
 )
 
-var errPanic = errors.New("bbolt met a page it cannot use")
+var (
+	errPanic = errors.New("bbolt met a page it cannot use")
+	errInUse = errors.New("in use by another process")
+)
 
 // SetAside renames the store's file, so that the next Open starts an empty one, and returns the new
 // path. It refuses while a process has the store open.
@@ -36,8 +43,8 @@ func SetAside(dir string) (newPath string, err error) {
 		return "", err
 	}
 	defer func() { _ = lock.Close() }()
-	newPath = filepath.Join(dir, asidePrefix+time.Now().UTC().Format("20060102T150405.000000000Z"))
-	if err := os.Rename(filepath.Join(dir, fileName), newPath); err != nil {
+	newPath = filepath.Join(dir, asidePrefix+time.Now().UTC().Format(stampLayout))
+	if err := os.Rename(filepath.Join(dir, FileName), newPath); err != nil {
 		return "", fmt.Errorf("cannot set the store's file aside: %w", err)
 	}
 	return newPath, syncFolder(dir)
@@ -63,7 +70,7 @@ func lockFolder(dir string) (*flock.Flock, error) {
 }
 
 func inUse(dir string) error {
-	return fmt.Errorf("the data folder %s is in use by another process; stop that process, or give this one its own --data-dir", dir)
+	return fmt.Errorf("the data folder %s is %w; stop that process, or give this one its own --data-dir", dir, errInUse)
 }
 
 func (s *Store) open() error {
@@ -91,12 +98,18 @@ func (s *Store) open() error {
 	}
 	err = guard(func() error {
 		return s.db.View(func(tx *bolt.Tx) (err error) {
-			s.records, s.digest, err = load(tx, s.namespace)
+			s.others, s.digest, err = load(tx)
 			return err
 		})
 	})
 	if err != nil {
 		return s.damaged(err)
+	}
+	s.records = bundle{}
+	maps.Copy(s.records, s.others[s.namespace])
+	delete(s.others, s.namespace)
+	if s.left, err = readImprint(s.path); err != nil {
+		return fmt.Errorf("cannot read the store: %w; check the file's permissions and its disk", err)
 	}
 	// A process killed inside a commit may have left it readable but not yet on disk.
 	if err := s.db.Sync(); err != nil {
@@ -112,19 +125,45 @@ func (s *Store) damaged(cause error) error {
 
 // create gives the file its name only once it is whole, so that a short file is always damage.
 func create(path string) error {
-	draft := path + ".new"
-	if err := os.Remove(draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	db, err := openBolt(draft)
+	db, _, err := draft(path, nil)
 	if err != nil {
 		return err
 	}
-	err = db.Update(func(tx *bolt.Tx) error { return writeSeal(tx, digest{}) })
-	if err := errors.Join(err, db.Close()); err != nil {
+	if err := db.Close(); err != nil {
 		return err
 	}
-	if err := os.Rename(draft, path); err != nil {
+	return publish(path)
+}
+
+// draft writes the records of each namespace to a new file beside path, and leaves that open.
+func draft(path string, namespaces map[string]bundle) (db *bolt.DB, sum digest, err error) {
+	if err := os.Remove(path + draftSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, sum, err
+	}
+	if db, err = openBolt(path + draftSuffix); err != nil {
+		return nil, sum, err
+	}
+	err = db.Update(func(tx *bolt.Tx) error {
+		for namespace, records := range namespaces {
+			var writes []store.Change
+			for name, value := range records {
+				writes = append(writes, store.Change{Name: name, New: value})
+			}
+			if err := writeRecords(tx, &sum, namespace, writes); err != nil {
+				return err
+			}
+		}
+		return writeSeal(tx, sum)
+	})
+	if err != nil {
+		return nil, sum, errors.Join(err, db.Close())
+	}
+	return db, sum, nil
+}
+
+// publish gives the draft its name.
+func publish(path string) error {
+	if err := os.Rename(path+draftSuffix, path); err != nil {
 		return err
 	}
 	return syncFolder(filepath.Dir(path))

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -106,9 +107,9 @@ func editBundle(tx *bolt.Tx, sum *digest, bucket, key string, edits bundle) erro
 	return b.Put([]byte(key), packed)
 }
 
-// load verifies the records of every namespace, and returns those of one.
-func load(tx *bolt.Tx, namespace string) (map[string]string, digest, error) {
-	records := bundle{}
+// load verifies the records of every namespace, and returns them.
+func load(tx *bolt.Tx) (map[string]bundle, digest, error) {
+	records := map[string]bundle{}
 	var sum digest
 	var sealed []byte
 	err := tx.ForEach(func(name []byte, b *bolt.Bucket) error {
@@ -120,12 +121,13 @@ func load(tx *bolt.Tx, namespace string) (map[string]string, digest, error) {
 			sealed = b.Get(name)
 			return nil
 		}
+		_, namespace, _ := strings.Cut(bucket, "/")
+		if records[namespace] == nil {
+			records[namespace] = bundle{}
+		}
 		return b.ForEach(func(k, v []byte) error {
 			sum.toggle(bucket, string(k), v)
-			if bucket != smallPrefix+namespace && bucket != largePrefix+namespace {
-				return nil
-			}
-			return records.unpack(v)
+			return records[namespace].unpack(v)
 		})
 	})
 	if err == nil && !bytes.Equal(sealed, seal(tx, sum)) {
