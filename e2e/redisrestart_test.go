@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -96,4 +97,47 @@ func TestRedisRefusalsStopServiceAndMakeNoJump(t *testing.T) {
 	}
 	redis.Do("REPLICAOF", "NO", "ONE")
 	r.requireNoJump()
+}
+
+func TestRedisBackupWithTheNodesStoppedMakesNoJump(t *testing.T) {
+	t.Parallel()
+	redis := startEmptyRedis(t)
+	r := startStoreRig(t, redis.flag(), longLease)
+	r.stopNodes()
+	before := redis.Info("master_replid")
+	redis.Backup(filepath.Join(t.TempDir(), "dump.rdb"))
+	if redis.Info("master_replid") == before {
+		t.Fatal("the backup left the history as it was")
+	}
+	r.startNodes()
+	r.requireNoJump()
+}
+
+func TestRedisRolledBackByAResyncWithTheNodesStoppedJumps(t *testing.T) {
+	t.Parallel()
+	set := testenv.StartReplicated(t, 1)
+	redis, stale := set.Primary, set.Replicas[0]
+	r := startStoreRig(t, "--store="+redis.URL())
+	redis.AwaitReplicas(1)
+	stale.Do("REPLICAOF", "NO", "ONE")
+	r.leap()
+	r.stopNodes()
+	redis.Do("REPLICAOF", "127.0.0.1", stale.Port)
+	testenv.Eventually(t, "a resync", func() bool { return redis.Info("master_link_status") == "up" })
+	redis.Do("REPLICAOF", "NO", "ONE")
+	redis.Do("CONFIG", "RESETSTAT")
+	lost := time.Now()
+	r.startNodes()
+	r.requireRecovery(lost)
+}
+
+func TestRedisDeclaredDurableStartsDuringABackup(t *testing.T) {
+	t.Parallel()
+	redis := startEmptyRedis(t, syncEveryWrite...)
+	seqd(t, "init", redis.flag(), fewUsers).succeeds()
+	redis.StartEndlessBackup()
+	n := startNode(t, redis.flag(), "--redis-durable")
+	if id := newCaller(t, newHistory(t), n.Addr()).take("k", 1); id != 1 {
+		t.Errorf("the first ID is %d", id)
+	}
 }

@@ -102,14 +102,21 @@ func (s *openedStore) prepare(ctx context.Context, cfg *Config, dir *dataDir) (i
 	if err := s.checkSafety(ctx); err != nil {
 		return 0, err
 	}
-	switch mode := cfg.ifEmpty(); {
-	case err == nil:
-		return groups, nil
-	case mode == "recover":
+	if err == nil {
+		return groups, s.admit(ctx, dir)
+	}
+	if cfg.ifEmpty() == "recover" {
 		return planned, nil // a node treats an empty store as a lost one
-	case mode == "create" && !dir.hasCounters() && !embedded.HasSetAside(dir.path):
+	}
+	switch past := s.pastUses(dir, ""); {
+	case len(past) > 0 && past[0].place != "" && past[0].place != s.place():
+		return 0, s.refuse(past[0])
+	case cfg.ifEmpty() == "create" && len(past) == 0 && !dir.hasCounters() && !embedded.HasSetAside(dir.path):
 		s.log.Info("creating a new store", "store", s.location, "groups", planned)
-		return planned, s.create(ctx, planned)
+		if err := s.create(ctx, planned); err != nil {
+			return 0, err
+		}
+		return planned, s.admit(ctx, dir)
 	}
 	return 0, fmt.Errorf("%w (namespace %q, %s), and a new store looks the same as a wiped one. "+
 		"If it never issued an ID, run `seqd init`; otherwise run `seqd recover`, which resumes above every earlier ID. "+

@@ -71,6 +71,7 @@ func Run(ctx context.Context, cfg Config) error {
 	tasks.Go(func() { d.node.Run(running) })
 	tasks.Go(func() { d.pool.Run(running, d.node.View) })
 	tasks.Go(func() { st.watchSafety(running) })
+	tasks.Go(func() { dir.trackUse(running, st.place(), d.node.View) })
 	tasks.Go(func() { paceCollector(running) })
 	tasks.Go(func() { d.reconfigure(running) })
 
