@@ -56,38 +56,65 @@ func halfSent(t *testing.T, size int) (grpc, http, resp []byte) {
 		fmt.Appendf(nil, "*2\r\n$4\r\nINCR\r\n$%d\r\n%s", announced, filler)
 }
 
+const (
+	capBytes, bytesPerKey = 1 << 30, 12
+	manyUsers             = "--users=100000000"
+)
+
+// capped has the limits that a node sets itself under the cap. Nothing enforces it, so tests check the peak.
+func capped(t *testing.T) local.Config {
+	script := filepath.Join(t.TempDir(), "capped")
+	must(t, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/sh\nGOMEMLIMIT=%d exec %q \"$@\"\n", capBytes/4*3, binary), 0o700))
+	return local.Config{Addr: testenv.FreeAddr(t), Binary: script, ServeArgs: []string{fmt.Sprint("--max-memory=", capBytes/2), manyUsers}}
+}
+
+func (n *node) peakBytes() int {
+	proc, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", n.PID()))
+	must(n.t, err)
+	peak, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(proc)[1]))
+	must(n.t, err)
+	return peak << 10
+}
+
+// addKeys gives the node about this many new counters.
+func addKeys(t *testing.T, rpc seqdv1.SequenceServiceClient, keys int) {
+	batch := &seqdv1.NextBatchRequest{KeyHashes: make([]uint64, 50_000)}
+	for ; keys > 0; keys -= len(batch.GetKeyHashes()) {
+		for i := range batch.GetKeyHashes() {
+			batch.KeyHashes[i] = rand.Uint64()
+		}
+		// A large request may be cut off with the slow ones.
+		if _, err := rpc.NextBatch(patient(t), batch); err != nil && !retryable(err) {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestOverload(t *testing.T) {
 	t.Parallel()
-	const capBytes, bytesPerKey = 1 << 30, 12
+	t.Run("stalled requests", overloadWithStalledRequests)
+	for _, f := range floods {
+		t.Run(f.name, func(t *testing.T) { overloadWith(t, 0, f) })
+	}
+	if *fullOverload {
+		t.Run("every flood on full counters", func(t *testing.T) { overloadWith(t, capBytes/2/bytesPerKey, floods...) })
+	}
+}
+
+func overloadWithStalledRequests(t *testing.T) {
 	web, h, respAddr := newHTTPCaller(t), newHistory(t), testenv.FreeAddr(t)
 	idle, slow, counterBytes, users := 60, 15, 1<<20, fewUsers
 	config := local.Config{Addr: testenv.FreeAddr(t), ServeArgs: []string{"--max-memory=1MiB"}}
 	if *fullOverload {
-		// These are the limits that a node sets itself under the cap. Its peak is checked below.
-		idle, slow, counterBytes, users = 7000, 3000, capBytes/2, "--users=100000000"
-		config.Binary, config.ServeArgs = filepath.Join(t.TempDir(), "capped"), []string{fmt.Sprint("--max-memory=", counterBytes)}
-		must(t, os.WriteFile(config.Binary, fmt.Appendf(nil, "#!/bin/sh\nGOMEMLIMIT=%d exec %q \"$@\"\n", capBytes/4*3, binary), 0o700))
+		idle, slow, counterBytes, users, config = 7000, 3000, capBytes/2, manyUsers, capped(t)
 	}
 	config.ServeArgs = append(config.ServeArgs, startRedis(t, users).flag(), web.flag(), "--resp="+respAddr, longLease)
 	n := startNodeWith(t, config)
 	identity := n.status().GetNodes()[0].GetId()
 	load := startLoad(t, h, newCaller(t, h, n.Addr()), respCaller{redisClient(t, redis.Options{Addr: respAddr}), h})
 
-	rpc, random := n.rpc(), rand.New(rand.NewPCG(1, 2))
-	crowd := func(keys int) {
-		batch := &seqdv1.NextBatchRequest{KeyHashes: make([]uint64, 50_000)}
-		for ; keys > 0; keys -= len(batch.GetKeyHashes()) {
-			for i := range batch.GetKeyHashes() {
-				batch.KeyHashes[i] = random.Uint64()
-			}
-			// A large request may be cut off with the slow ones.
-			if _, err := rpc.NextBatch(patient(t), batch); err != nil && !retryable(err) {
-				t.Fatal(err)
-			}
-		}
-	}
-	fit := counterBytes / bytesPerKey
-	crowd(fit)
+	rpc, fit := n.rpc(), counterBytes/bytesPerKey
+	addKeys(t, rpc, fit)
 
 	var senders sync.WaitGroup
 	ports := []string{n.Addr(), web.addr, respAddr}
@@ -112,19 +139,16 @@ func TestOverload(t *testing.T) {
 	conn = dialTCP(t, respAddr)
 	converse(t, conn, bufio.NewReader(conn), "*999999999\r\n", "-ERR Protocol error")
 
-	crowd(9 * fit)
+	addKeys(t, rpc, 9*fit)
 	load.awaitProgress()
 	load.stopWithoutFailures()
 	web.post("/v1/next", `{"key":"web"}`).has(http.StatusOK)
 	if n.status().GetNodes()[0].GetId() != identity {
 		t.Error("the node lost its place in the cluster")
 	}
-	proc, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", n.PID()))
-	must(t, err)
-	peak, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(proc)[1]))
-	must(t, err)
-	t.Logf("%d connections and %d keys; the node's peak was %d MiB", idle+slow, 10*fit, peak>>10)
-	if *fullOverload && peak<<10 > capBytes {
+	peak := n.peakBytes()
+	t.Logf("%d connections and %d keys; the node's peak was %d MiB", idle+slow, 10*fit, peak>>20)
+	if *fullOverload && peak > capBytes {
 		t.Error("that is over the cap")
 	}
 }
@@ -155,6 +179,19 @@ func TestConnectionsAndStreamsAreCapped(t *testing.T) {
 		if _, err = stream.Recv(); (i == 2) != (status.Code(err) == codes.ResourceExhausted) {
 			t.Errorf("stream %d: %v", i, err)
 		}
+	}
+}
+
+// Room that was not given back would fill the budget, and the connection would be closed for it.
+func TestLargeCallsGiveTheirRoomBack(t *testing.T) {
+	t.Parallel()
+	stream, err := startNode(t).rpc().GenerateStream(patient(t))
+	must(t, err)
+	request := &seqdv1.GenerateStreamRequest{Request: &seqdv1.GenerateRequest{Count: 100_000}}
+	for range 100 {
+		must(t, stream.Send(request))
+		_, err := stream.Recv()
+		must(t, err)
 	}
 }
 

@@ -137,6 +137,18 @@ func TestClientThatNeverReadsHoldsUpNeitherOthersNorTheExit(t *testing.T) {
 	h.requireNoGaps(t)
 }
 
+func TestARequestWithTooManyKeysLeavesItsStreamOpen(t *testing.T) {
+	t.Parallel()
+	stream := openStream(t, patient(t), startNode(t).dial())
+	reply := roundTrip(t, stream, &seqdv1.StreamRequest{Tag: 300, KeyHashes: make([]uint64, 100_001)})
+	if reply.GetTag() != 300 || reply.GetError().GetCode() != "RESOURCE_EXHAUSTED" {
+		t.Errorf("got %v", reply)
+	}
+	if ids := roundTrip(t, stream, &seqdv1.StreamRequest{KeyHashes: make([]uint64, 100_000)}).GetIds(); len(ids) != 100_000 || ids[0] != 1 {
+		t.Errorf("got %d IDs, or the refused request took some", len(ids))
+	}
+}
+
 func TestSecondSignalEndsADrainAtOnce(t *testing.T) {
 	t.Parallel()
 	n := startNode(t, "--drain-timeout=10m")

@@ -35,7 +35,7 @@ type doors struct {
 }
 
 func listenOnAll(ctx context.Context, cfg *Config, fail context.CancelCauseFunc) (_ *doors, err error) {
-	d := &doors{cfg: cfg, fail: fail, budget: intake.NewBudget(cfg.MaxRequestMemory / 2), metrics: metrics.New(cfg.Version)}
+	d := &doors{cfg: cfg, fail: fail, budget: intake.NewBudget(cfg.MaxRequestMemory), metrics: metrics.New(cfg.Version)}
 	if d.gate, err = access.NewGate(cfg.Access); err != nil {
 		return nil, bad("%v", err)
 	}
@@ -47,7 +47,7 @@ func listenOnAll(ctx context.Context, cfg *Config, fail context.CancelCauseFunc)
 			d.close()
 		}
 	}()
-	if d.grpcPort, err = d.listen(ctx, cfg.GRPC, intake.Port{Name: "grpc", Budget: d.budget}); err != nil {
+	if d.grpcPort, err = d.listen(ctx, cfg.GRPC, intake.Port{Name: "grpc"}); err != nil {
 		return nil, err
 	}
 	if isOn(cfg.RESP) {
@@ -56,7 +56,7 @@ func listenOnAll(ctx context.Context, cfg *Config, fail context.CancelCauseFunc)
 		}
 	}
 	if isOn(cfg.HTTP) {
-		if d.httpPort, err = d.listen(ctx, cfg.HTTP, intake.Port{Name: "http", Budget: d.budget, Refusal: server.HTTPRefusal}); err != nil {
+		if d.httpPort, err = d.listen(ctx, cfg.HTTP, intake.Port{Name: "http", Refusal: server.HTTPRefusal}); err != nil {
 			return nil, err
 		}
 		d.http = server.NewHTTP(d.secure(d.httpPort), cfg.HTTP, d.gate, server.Monitor{Metrics: d.metrics, Pprof: cfg.Pprof}, cfg.Log)
@@ -79,7 +79,7 @@ func (d *doors) listen(ctx context.Context, address string, port intake.Port) (*
 		return nil, bad("%s %s can be reached from other hosts, and no token is set, so anyone there could take and advance IDs; "+
 			"set --admin-token and --write-token, or pass --no-auth if the network is trusted", flag, address)
 	}
-	port.Log, port.MaxConnections = d.cfg.Log, connectionLimit(d.cfg.MaxConnections)
+	port.Budget, port.Log, port.MaxConnections = d.budget, d.cfg.Log, connectionLimit(d.cfg.MaxConnections)
 	if d.tls != nil {
 		port.Refusal = nil
 	}
@@ -114,7 +114,7 @@ func (d *doors) open(svc *service.Service, register func(*server.GRPC)) {
 		d.http.Open(svc)
 	}
 	if d.respPort != nil {
-		d.resp = resp.New(svc, resp.Config{Gate: d.gate, Version: d.cfg.Version, MaxBytes: d.cfg.MaxRequestMemory / 2})
+		d.resp = resp.New(svc, resp.Config{Gate: d.gate, Version: d.cfg.Version})
 		d.serving.Go(func() { d.resp.Serve(d.secure(d.respPort)) })
 	}
 }

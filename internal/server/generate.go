@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
-	"io"
 	"time"
 
 	"google.golang.org/grpc"
@@ -11,50 +9,38 @@ import (
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
-func (h *handlers) GenerateStream(rpc grpc.BidiStreamingServer[seqdv1.GenerateStreamRequest, seqdv1.GenerateStreamResponse]) error {
-	// Only returning from here interrupts a Recv, so the reading is done elsewhere.
-	requests, ended := make(chan *seqdv1.GenerateStreamRequest), make(chan error, 1)
-	go func() {
+type generateStream = grpc.BidiStreamingServer[seqdv1.GenerateStreamRequest, seqdv1.GenerateStreamResponse]
+
+// GenerateStream does not read ahead, since a request is counted only until the next is asked for.
+func (h *handlers) GenerateStream(rpc generateStream) error {
+	var open openRequests
+	return open.serve(h.closing, func() error {
 		for {
 			req, err := rpc.Recv()
 			if err != nil {
-				ended <- err
-				return
-			}
-			select {
-			case requests <- req:
-			case <-rpc.Context().Done():
-				ended <- rpc.Context().Err()
-				return
-			}
-		}
-	}()
-	for {
-		select {
-		case req := <-requests:
-			reply, err := h.generateWithin(rpc.Context(), req)
-			if err == nil {
-				err = rpc.Send(&seqdv1.GenerateStreamResponse{Response: reply})
-			}
-			if err != nil {
 				return err
 			}
-		case err := <-ended:
-			if errors.Is(err, io.EOF) {
-				return nil
+			if err := h.answerGenerate(rpc, &open, req); err != nil {
+				return err
 			}
-			return err
-		case <-h.closing:
-			return errStopping
 		}
-	}
+	})
 }
 
-func (h *handlers) generateWithin(ctx context.Context, req *seqdv1.GenerateStreamRequest) (*seqdv1.GenerateResponse, error) {
+func (h *handlers) answerGenerate(rpc generateStream, open *openRequests, req *seqdv1.GenerateStreamRequest) error {
+	if err := open.begin(); err != nil {
+		return err
+	}
+	defer open.end()
+	ctx := rpc.Context()
 	if ms := req.GetTimeoutMs(); ms > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(ms)*time.Millisecond)
 		defer cancel()
 	}
-	return h.Generate(ctx, req.GetRequest())
+	reply, err := h.Generate(ctx, req.GetRequest())
+	if err != nil {
+		return err
+	}
+	return rpc.Send(&seqdv1.GenerateStreamResponse{Response: reply})
 }

@@ -55,6 +55,7 @@ func NewGRPC(svc *service.Service, cfg GRPCConfig) *GRPC {
 	d := &GRPC{guard: guard, health: health.NewServer(), closing: make(chan struct{})}
 	d.Server = grpc.NewServer(
 		grpc.MaxRecvMsgSize(service.MaxRequestBytes),
+		grpc.ForceServerCodecV2(codec{}),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		// One more, so that the stream too many is refused and not queued by the client.
 		grpc.MaxConcurrentStreams(uint32(cfg.MaxStreams)+1),

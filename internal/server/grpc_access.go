@@ -44,18 +44,16 @@ func (g *grpcGuard) admit(ctx context.Context, call *tap.Info) (context.Context,
 	err := access.Allow(ctx, role, 0)
 	if err != nil {
 		meterOf(ctx).Dropped()
+	} else if role == access.Peer {
+		meterOf(ctx).Peer()
 	}
 	return ctx, err
 }
 
 // intercept sees unary calls too; see GRPC.RegisterService.
 func (g *grpcGuard) intercept(server any, rpc grpc.ServerStream, call *grpc.StreamServerInfo, next grpc.StreamHandler) (err error) {
-	meter := meterOf(rpc.Context())
-	defer func() {
-		if err != nil {
-			meter.Dropped()
-		}
-	}()
+	m := newMetered(rpc, g.service, call)
+	defer func() { m.end(err) }()
 	if era := metadata.ValueFromIncomingContext(rpc.Context(), "seqd-era"); len(era) > 0 {
 		if err := g.service.CheckEra(era[0]); err != nil {
 			return err
@@ -72,5 +70,5 @@ func (g *grpcGuard) intercept(server any, rpc grpc.ServerStream, call *grpc.Stre
 			return status.Errorf(codes.ResourceExhausted, "this node has too many open streams: the limit is %d; see --max-streams", g.maxStreams)
 		}
 	}
-	return next(server, metered{rpc, meter, !call.IsClientStream})
+	return next(server, m)
 }

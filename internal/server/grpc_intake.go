@@ -3,12 +3,19 @@ package server
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/seqd/seqd/internal/server/intake"
+	"github.com/seqd/seqd/internal/service"
+	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
 // RegisterService serves each unary method as a stream of one message, which is the same on the wire.
@@ -33,28 +40,115 @@ func (d *GRPC) RegisterService(service *grpc.ServiceDesc, server any) {
 	d.Server.RegisterService(&desc, server)
 }
 
-// metered tells a connection's meter of each request.
+var protobuf = encoding{perItem: 128, longestList: longestProtoList, unmarshal: func(data []byte, request proto.Message) error {
+	if err := proto.Unmarshal(data, request); err != nil {
+		return status.Errorf(codes.Internal, "grpc: failed to unmarshal the received message: %v", err) // as gRPC has it
+	}
+	return nil
+}}
+
+// metered keeps a call's account with the budget.
 type metered struct {
 	grpc.ServerStream
-	meter intake.Meter
-	// single says that the call has one request, which is on its way. A stream's next may be hours away.
-	single bool
+	service *service.Service
+	call    *grpc.StreamServerInfo
+	meter   intake.Meter
+	in      inbound
+	out     outbound
+
+	// A unary call keeps its room until it ends, and whole says that its request has arrived.
+	room  intake.Room
+	whole bool
+	// A stream may wait for its client at any point, so it holds its last request's room as a debt. Its
+	// reader may outlive the handler.
+	debt atomic.Int64
 }
 
-func (m metered) RecvMsg(request any) (err error) {
-	if !m.single {
+func newMetered(rpc grpc.ServerStream, svc *service.Service, call *grpc.StreamServerInfo) *metered {
+	meter := meterOf(rpc.Context())
+	return &metered{ServerStream: rpc, service: svc, call: call, meter: meter, out: outbound{meter: meter}}
+}
+
+func (m *metered) RecvMsg(into any) (err error) {
+	request, _ := into.(proto.Message)
+	// A stream's next request may be hours away, so it takes no turn.
+	if m.call.IsClientStream {
+		m.payDebt()
 		return m.receive(request)
 	}
 	m.meter.InTurn(func() { err = m.receive(request) })
 	return err
 }
 
-func (m metered) receive(request any) error {
-	err := m.ServerStream.RecvMsg(request)
-	if message, ok := request.(proto.Message); ok && err == nil {
-		m.meter.Received(proto.Size(message))
+func (m *metered) receive(request proto.Message) error {
+	err := m.ServerStream.RecvMsg(&m.in)
+	pieces := m.in.data
+	m.in.data = nil
+	if err != nil {
+		pieces.Free()
+		return err
+	}
+	buffer := join(pieces)
+	defer buffer.Free()
+	data := buffer.ReadOnlyData()
+	// The bytes stay on loan while the call queues for room.
+	defer m.meter.Received(len(data))
+	room, err := protobuf.decode(m.Context(), m.service, m.meter, data, request)
+	if !m.call.IsClientStream && !m.call.IsServerStream {
+		m.room, m.whole = room, true
+		return err
+	}
+	if size := room.Size(); size > 0 {
+		m.meter.Hold(size)
+		m.debt.Store(int64(size))
+		room.Release()
+	}
+	if streamed, ok := request.(*seqdv1.StreamRequest); ok && err != nil {
+		streamed.Tag = tagOf(data)
 	}
 	return err
+}
+
+// join frees the pieces.
+func join(pieces mem.BufferSlice) mem.Buffer {
+	defer pieces.Free()
+	if pieces.Len() > maxPooledBytes {
+		return mem.SliceBuffer(pieces.Materialize())
+	}
+	return pieces.MaterializeToBuffer(mem.DefaultBufferPool())
+}
+
+// tagOf finds the tag of a StreamRequest that is refused undecoded.
+func tagOf(data []byte) (tag uint64) {
+	const tagField = 1
+	for len(data) > 0 {
+		number, kind, n := protowire.ConsumeField(data)
+		if n < 0 {
+			break
+		}
+		if number == tagField && kind == protowire.VarintType {
+			_, _, skip := protowire.ConsumeTag(data)
+			tag, _ = protowire.ConsumeVarint(data[skip:])
+		}
+		data = data[n:]
+	}
+	return tag
+}
+
+func (m *metered) SendMsg(reply any) error {
+	m.out.reply, _ = reply.(proto.Message)
+	defer func() { m.out.reply = nil }() // the buffer keeps m.out alive
+	return m.ServerStream.SendMsg(&m.out)
+}
+
+func (m *metered) payDebt() { m.meter.Sent(int(m.debt.Swap(0))) }
+
+func (m *metered) end(err error) {
+	m.room.Release()
+	m.payDebt()
+	if err != nil && !m.whole {
+		m.meter.Dropped()
+	}
 }
 
 func meterOf(ctx context.Context) intake.Meter {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -57,10 +56,9 @@ func NewHTTP(listener net.Listener, address string, gate *access.Gate, monitor M
 			ctx, _ := gate.Admit(r.Context(), access.Bearer(r.Header.Get("Authorization")))
 			// A copy, because the server must know its own body, or it waits for one that was refused unread.
 			r = r.WithContext(ctx)
-			meter := intake.MeterAt(local)
-			r.Body = receivedBody{r.Body, meter}
-			defer meter.ReceivedAll()
-			mux.ServeHTTP(w, r)
+			x := &exchange{ResponseWriter: w, service: d.service.Load(), meter: intake.MeterAt(local)}
+			defer x.end()
+			mux.ServeHTTP(x, r)
 		}),
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       readTimeout,
@@ -70,20 +68,6 @@ func NewHTTP(listener net.Listener, address string, gate *access.Gate, monitor M
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	return d
-}
-
-// receivedBody repays a request's memory once it has been read, since its keys may then wait for long.
-type receivedBody struct {
-	io.ReadCloser
-	meter intake.Meter
-}
-
-func (b receivedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if err != nil {
-		b.meter.ReceivedAll()
-	}
-	return n, err
 }
 
 // HTTPRefusal is the whole reply to a connection that is over the limit.

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 
 	"google.golang.org/grpc/codes"
@@ -56,5 +55,5 @@ func takeNumbers(ctx context.Context, svc *service.Service, name string, count i
 // writeText adds no newline, which Long.parseLong would reject.
 func writeText(w http.ResponseWriter, r *http.Request, text string) {
 	w.Header().Set("Content-Type", textType(r.Header["Accept"]))
-	_, _ = io.WriteString(w, text)
+	_, _ = w.Write([]byte(text))
 }

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/seqd/seqd/internal/server/intake"
 	"github.com/seqd/seqd/internal/service"
 )
 
@@ -49,10 +50,13 @@ func readMessage(w http.ResponseWriter, r *http.Request, m proto.Message) error 
 	if r.ContentLength > service.MaxRequestBytes {
 		return errBodyTooLarge
 	}
+	x := exchangeOf(w)
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, service.MaxRequestBytes))
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
 		return errBodyTooLarge
+	case os.IsTimeout(err) && x.meter.Delayed():
+		return intake.ErrNoRoom
 	case os.IsTimeout(err):
 		return status.Errorf(codes.InvalidArgument, "the request did not arrive within %v", readTimeout)
 	case err != nil:
@@ -60,11 +64,22 @@ func readMessage(w http.ResponseWriter, r *http.Request, m proto.Message) error 
 	case len(body) == 0:
 		return badBody(m, "it is empty")
 	}
-	if err := protojson.Unmarshal(body, m); err != nil {
-		// The library varies the space after its prefix on purpose.
-		return badBody(m, brief(strings.TrimSpace(strings.TrimPrefix(err.Error(), "proto:"))))
-	}
-	return nil
+	// The body stays on loan while the call queues for room.
+	defer x.meter.ReceivedAll()
+	x.room, err = jsonText.decode(r.Context(), x.service, x.meter, body, m)
+	return err
+}
+
+var jsonText = encoding{
+	perItem:     256,
+	longestList: func(body []byte, _ proto.Message) int { return longestJSONList(body) },
+	unmarshal: func(body []byte, m proto.Message) error {
+		if err := protojson.Unmarshal(body, m); err != nil {
+			// The library varies the space after its prefix on purpose.
+			return badBody(m, brief(strings.TrimSpace(strings.TrimPrefix(err.Error(), "proto:"))))
+		}
+		return nil
+	},
 }
 
 func badBody(m proto.Message, reason string) error {

@@ -120,7 +120,7 @@ func (d *HTTP) answer(rt route, w http.ResponseWriter, r *http.Request) {
 }
 
 func (d *HTTP) run(rt route, w http.ResponseWriter, r *http.Request) error {
-	svc := d.service.Load()
+	svc := exchangeOf(w).service
 	if rt.open {
 		return rt.handle(svc, w, r)
 	}

@@ -32,7 +32,7 @@ func tinyidRoutes() []route {
 }
 
 // tinyid serves what take returns, whose String is its simple form.
-func tinyid(take func(*service.Service, *http.Request, string) (fmt.Stringer, error), write func(http.ResponseWriter, *http.Request, fmt.Stringer)) handler {
+func tinyid(take func(*exchange, *http.Request, string) (fmt.Stringer, error), write func(http.ResponseWriter, *http.Request, fmt.Stringer)) handler {
 	return func(svc *service.Service, w http.ResponseWriter, r *http.Request) error {
 		name := r.Form.Get("bizType")
 		if name == "" {
@@ -41,7 +41,7 @@ func tinyid(take func(*service.Service, *http.Request, string) (fmt.Stringer, er
 		if err := needSegment(svc, name); err != nil {
 			return err
 		}
-		data, err := take(svc, r, name)
+		data, err := take(exchangeOf(w), r, name)
 		if err == nil {
 			write(w, r, data)
 		}
@@ -51,7 +51,7 @@ func tinyid(take func(*service.Service, *http.Request, string) (fmt.Stringer, er
 
 type tinyidIDs []int64
 
-func tinyidBatch(svc *service.Service, r *http.Request, name string) (fmt.Stringer, error) {
+func tinyidBatch(x *exchange, r *http.Request, name string) (fmt.Stringer, error) {
 	text := cmp.Or(strings.TrimSpace(r.Form.Get("batchSize")), "1")
 	count, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
@@ -60,7 +60,12 @@ func tinyidBatch(svc *service.Service, r *http.Request, name string) (fmt.String
 	if count < 1 {
 		return tinyidIDs{}, nil
 	}
-	ids, err := takeNumbers(r.Context(), svc, name, min(count, tinyidMaxBatch))
+	count = min(count, tinyidMaxBatch)
+	x.room, err = x.meter.Reserve(r.Context(), int(count)*jsonText.perItem)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := takeNumbers(r.Context(), x.service, name, count)
 	return tinyidIDs(ids), err
 }
 
@@ -81,8 +86,8 @@ type tinyidRange struct {
 	Remainder int64 `json:"remainder"`
 }
 
-func tinyidSegment(svc *service.Service, r *http.Request, name string) (fmt.Stringer, error) {
-	taken, err := svc.GenerateRange(r.Context(), name)
+func tinyidSegment(x *exchange, r *http.Request, name string) (fmt.Stringer, error) {
+	taken, err := x.service.GenerateRange(r.Context(), name)
 	if err != nil {
 		return nil, err
 	}

@@ -2,70 +2,55 @@ package server
 
 import (
 	"errors"
-	"io"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
+	"github.com/seqd/seqd/internal/server/intake"
 	"github.com/seqd/seqd/internal/service"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
-// maxWaitingPerStream bounds the weight of one stream's calls that wait, or whose replies do. Beyond
-// it the stream is not read, and flow control holds the client back.
-const maxWaitingPerStream = 1_000_000
-
-var errStopping = status.Error(codes.Unavailable, "this node is stopping; send unanswered requests again")
+const (
+	// maxWaitingPerStream bounds the weight of one stream's calls that wait, or whose replies do. Beyond
+	// it the stream is not read, and flow control holds the client back.
+	maxWaitingPerStream = 1_000_000
+	// answeredKeyBytes is a key's hash, ID and outcome, and the allocator's scratch space for it.
+	answeredKeyBytes = 64
+)
 
 // A stream is one call of Stream. A request that needs no waiting is answered by the goroutine that
 // read it; one that does gets a goroutine of its own, and is overtaken.
 type stream struct {
 	grpc.BidiStreamingServer[seqdv1.StreamRequest, seqdv1.StreamResponse]
 	service *service.Service
+	meter   intake.Meter
 	waiting *semaphore.Weighted
-
+	open    openRequests
 	sending sync.Mutex
-
-	mu     sync.Mutex
-	closed bool
-	begun  sync.WaitGroup // requests that may have taken IDs, and so must get their reply
 }
 
 func (h *handlers) Stream(rpc grpc.BidiStreamingServer[seqdv1.StreamRequest, seqdv1.StreamResponse]) error {
-	s := &stream{BidiStreamingServer: rpc, service: h.Service, waiting: semaphore.NewWeighted(maxWaitingPerStream)}
-	// Only returning from here interrupts a Recv, so the reading is done elsewhere.
-	ended := make(chan error, 1)
-	go func() { ended <- s.read() }()
-	var err error
-	select {
-	case err = <-ended:
-	case <-h.closing:
-		err = errStopping
-	}
-	s.mu.Lock()
-	s.closed = true
-	s.mu.Unlock()
-	s.begun.Wait()
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
+	s := &stream{BidiStreamingServer: rpc, service: h.Service, meter: meterOf(rpc.Context()), waiting: semaphore.NewWeighted(maxWaitingPerStream)}
+	return s.open.serve(h.closing, s.read)
 }
 
 func (s *stream) read() error {
 	for {
-		req, err := s.Recv()
-		if err != nil {
+		req := new(seqdv1.StreamRequest)
+		err := s.RecvMsg(req)
+		if err != nil && !isRefusal(err) {
 			return err
 		}
-		if !s.admit() {
-			return errStopping
+		if err := s.open.begin(); err != nil {
+			return err
 		}
-		call, err := s.service.BeginStreamed(s.Context(), req)
+		var call *service.Call
+		if err == nil {
+			call, err = s.service.BeginStreamed(s.Context(), req)
+		}
 		switch reply := (&seqdv1.StreamResponse{Tag: req.GetTag()}); {
 		case err != nil:
 			reply.Error = service.Failure(err)
@@ -73,37 +58,37 @@ func (s *stream) read() error {
 		case call.Unanswered == 0 || req.GetNoWait():
 			s.send(reply, call)
 		default:
-			s.finishLater(reply, call, time.Duration(req.GetTimeoutMs())*time.Millisecond)
+			s.finishLater(reply, call, len(req.GetKeys())+len(req.GetKeyHashes()), time.Duration(req.GetTimeoutMs())*time.Millisecond)
 		}
 	}
 }
 
-func (s *stream) finishLater(reply *seqdv1.StreamResponse, call *service.Call, timeout time.Duration) {
+// isRefusal tells a request that arrived whole and was not decoded from a broken stream.
+func isRefusal(err error) bool { return service.IsTooLarge(err) || errors.Is(err, intake.ErrNoRoom) }
+
+// finishLater counts a call as work while it waits for its keys, which is no fault of the client's, and
+// then as a debt until its reply is sent.
+func (s *stream) finishLater(reply *seqdv1.StreamResponse, call *service.Call, keys int, timeout time.Duration) {
 	weight := call.Weight()
-	if s.waiting.Acquire(s.Context(), weight) != nil {
+	if err := s.waiting.Acquire(s.Context(), weight); err != nil {
 		s.send(reply, call)
 		return
 	}
+	room := s.meter.Occupy(keys * protobuf.perItem)
 	go func() {
 		defer s.waiting.Release(weight)
 		call.Finish(s.Context(), timeout)
+		s.meter.Hold(keys * answeredKeyBytes)
+		defer s.meter.Sent(keys * answeredKeyBytes)
+		room.Release()
 		s.send(reply, call)
 	}()
-}
-
-func (s *stream) admit() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.closed {
-		s.begun.Add(1)
-	}
-	return !s.closed
 }
 
 // send fills a reply from the call, if there is one, only when its turn has come: a reply full of
 // failures is far larger than the call.
 func (s *stream) send(reply *seqdv1.StreamResponse, call *service.Call) {
-	defer s.begun.Done()
+	defer s.open.end()
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	if call != nil {

@@ -8,9 +8,11 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/seqd/seqd/allocator"
 	"github.com/seqd/seqd/internal/access"
+	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
 const (
@@ -90,6 +92,26 @@ func checkKeyCount(n int) error {
 		return TooLarge("%d keys in one call: the limit is %d", n, MaxKeys)
 	}
 	return nil
+}
+
+// CheckListed refuses a request that a door has not decoded, by the length of its longest list. A door
+// that is not open yet may call it on a nil Service.
+func (s *Service) CheckListed(request proto.Message, items int) error {
+	err := checkKeyCount(items)
+	if err == nil || s == nil {
+		return err
+	}
+	switch request.(type) {
+	case *seqdv1.NextBatchRequest, *seqdv1.StreamRequest:
+		return s.meter.refuse(allocator.Next, err)
+	case *seqdv1.SyncRequest:
+		return s.meter.refuse(allocator.Sync, err)
+	case *seqdv1.CommitRequest:
+		return s.meter.refuse(allocator.Commit, err)
+	case *seqdv1.AdvanceRequest:
+		return s.meter.refuse(allocator.Advance, err)
+	}
+	return err
 }
 
 func checkCount(count int64) error {

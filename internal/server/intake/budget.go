@@ -3,131 +3,67 @@ package intake
 import (
 	"container/list"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 const (
-	// freeBytes of an unfinished request are a connection's own, so small requests never meet the budget.
+	// freeBytes of requests, and as many of replies, are a connection's own. Small calls never meet the lock.
 	freeBytes = 16 << 10
-	// A connection that needs more borrows it, and must finish a request every loanTime. The oldest loan is
-	// called in sooner when another has waited patience for room.
-	loanTime = 30 * time.Second
+	// patience is how long a slow client may keep memory that others need.
 	patience = time.Second
 )
 
-// Budget is the memory for requests that are still arriving. While it is used up, connections that
-// borrow from it are not read. The oldest loan is exempt, or large requests could all stall half read.
+// Budget is the memory that callers can make a node hold, on all of its ports. A call uses it in stages:
+//
+//	stage      counted as  when there is no room       paced by
+//	arriving   lent        its connection is not read  the client, so it may be cut off
+//	answering  working     it queues                   the node
+//	leaving    held        others queue                the client, so it may be cut off
+//
+// The first stage has one half and the other two share the other. In one pool, requests could take all
+// the room that is needed to answer them.
 type Budget struct {
-	limit int64
+	half int64
+	// tight says that lent is near its half.
+	tight atomic.Bool
 
-	mu    sync.Mutex
-	lent  int64
-	loans list.List // oldest first
+	mu                  sync.Mutex
+	lent, working, held int64
+	loans               list.List // of *loan, oldest first
+	queue               list.List // of *waiter, oldest first
+	debts               map[*conn]debt
+	sweeping            bool
 }
 
-type loan struct {
-	conn    *conn
-	bytes   int64
-	place   *list.Element
-	overdue *time.Timer
-	wake    chan struct{}
-}
+// NewBudget returns a Budget of this many bytes. One loan and one call may pass it, so that the largest
+// requests get through.
+func NewBudget(limit int64) *Budget { return &Budget{half: limit / 2, debts: map[*conn]debt{}} }
 
-// NewBudget returns a Budget that lends about twice the limit at most: once to the oldest loan, and once
-// to the rest.
-func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
-
-// borrow accounts for what has been read, and returns when the connection may be read further.
-func (b *Budget) borrow(c *conn) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	bytes := c.unfinished.Load() - freeBytes
-	if c.closed.Load() || bytes <= 0 {
-		return // finished meanwhile, so nobody would repay
-	}
-	if c.loan == nil {
-		c.loan = &loan{conn: c, wake: make(chan struct{}, 1), overdue: time.AfterFunc(loanTime, func() {
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			b.callIn(c)
-		})}
-		c.loan.place = b.loans.PushBack(c.loan)
-	}
-	l := c.loan
-	l.bytes, b.lent = bytes, b.lent+bytes-l.bytes
-	if l.bytes > b.limit {
-		b.callIn(c)
-	}
-	for c.loan == l && b.lent > b.limit && b.oldest() != l {
-		if !b.await(l) && c.loan == l && b.oldest() != l {
-			b.callIn(b.oldest().conn)
-		}
-	}
-}
-
-// await drops the lock, and reports whether the loan was woken within patience.
-func (b *Budget) await(l *loan) bool {
-	b.mu.Unlock()
-	defer b.mu.Lock()
-	select {
-	case <-l.wake:
-		return true
-	case <-time.After(patience):
-		return false
-	}
-}
-
-func (b *Budget) oldest() *loan {
-	l, _ := b.loans.Front().Value.(*loan)
-	return l
-}
-
-// callIn ends a loan by closing its connection, unless the bytes may be gone already. It drops the lock
-// for a moment.
-func (b *Budget) callIn(c *conn) {
-	if c.loan == nil {
+// forget stops counting a connection that has become exempt.
+func (b *Budget) forget(c *conn) {
+	if c.unfinished.Load() <= freeBytes && c.held.Load() <= freeBytes {
 		return
 	}
-	c.unfinished.Store(0)
-	b.lower(c.loan, 0)
-	if !c.doubtful.Swap(false) {
-		b.mu.Unlock()
-		defer b.mu.Lock()
-		c.listener.warn("closed a connection whose requests were too slow or too many at once; see --max-request-memory")
-		_ = c.Close()
-	}
-}
-
-func (b *Budget) repay(c *conn) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if l := c.loan; l != nil {
-		l.overdue.Reset(loanTime)
-		b.loans.MoveToBack(l.place)
-		b.lower(l, min(l.bytes, max(c.unfinished.Load()-freeBytes, 0)))
-	}
+	b.writeOff(c)
 }
 
-// lower shrinks or ends a loan, and wakes those that may now go on.
-func (b *Budget) lower(l *loan, bytes int64) {
-	wasOver := b.lent > b.limit
-	if l.bytes, b.lent = bytes, b.lent+bytes-l.bytes; bytes == 0 {
-		l.conn.loan = nil
-		l.overdue.Stop()
-		b.loans.Remove(l.place)
-		l.rouse()
+func (b *Budget) writeOff(c *conn) {
+	if c.loan != nil {
+		b.lower(c.loan, 0)
 	}
-	for e := b.loans.Front(); e != nil && wasOver; e = e.Next() {
-		next, _ := e.Value.(*loan)
-		if next.rouse(); b.lent > b.limit {
-			return
-		}
-	}
+	b.setDebt(c, 0, 0)
 }
 
-func (l *loan) rouse() {
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+func (b *Budget) cutOff(c *conn, why string) {
+	c.markClosed()
+	b.writeOff(c)
+	// Closing waits for a read in progress, which may be this caller's or may be waiting for the lock.
+	go func() {
+		_ = c.SetLinger(0) // or the kernel would keep what is unsent
+		_ = c.TCPConn.Close()
+		c.listener.warn("closed a connection " + why + "; see --max-request-memory")
+	}()
 }

@@ -22,7 +22,7 @@ func newRig(t *testing.T) rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = l.Close() })
-	budget := NewBudget(testLimit)
+	budget := NewBudget(2 * testLimit)
 	return rig{Limit(l, Port{MaxConnections: 100, Budget: budget, Log: slog.New(slog.DiscardHandler)}), t, budget}
 }
 
@@ -83,11 +83,18 @@ func TestAStalledRequestIsCutOffForAnother(t *testing.T) {
 	if open, _, _ := r.Connections(); open != 2 || read(stalled, 1) == nil {
 		t.Errorf("%d connections are open; the stalled one should be closed", open)
 	}
+	if !MeterAt(large.LocalAddr()).Delayed() || MeterAt(small.LocalAddr()).Delayed() {
+		t.Error("only the request that waited should count as delayed")
+	}
 }
 
 func TestOneConnectionCannotPassTheLimit(t *testing.T) {
-	if read(newRig(t).sending(2*testLimit), 2*testLimit) == nil {
+	c := newRig(t).sending(2 * testLimit)
+	if read(c, 2*testLimit) == nil {
 		t.Error("it was read to the end")
+	}
+	if _, err := c.Write([]byte("400")); err == nil {
+		t.Error("it can still be answered")
 	}
 }
 

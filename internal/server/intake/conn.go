@@ -9,6 +9,8 @@ import (
 const (
 	// chatterBytes is a read too small to count. The pings of a quiet connection would otherwise add up to a loan.
 	chatterBytes = 128
+	// maxRead bounds what a borrower takes before it can be made to wait.
+	maxRead = 64 << 10
 	// A connection receives this many requests at once. Others get in once nothing large has come for turnTime,
 	// so that stalled clients behind a proxy do not hold up the rest for long.
 	turns    = 3
@@ -17,32 +19,62 @@ const (
 
 type conn struct {
 	*net.TCPConn
-	listener *Listener
-	closed   atomic.Bool
-	turns    chan struct{}
-	reads    atomic.Int64 // on borrowed memory, which show that a large request is still coming
+	listener     *Listener
+	closed, peer atomic.Bool
+	exempt       atomic.Bool   // from the budget, for either of those reasons
+	gone         chan struct{} // closed with the connection
+	turns        chan struct{}
+	reads        atomic.Int64 // beyond freeBytes, which show that a large request is still coming
 	// unfinished counts the bytes read that are not known to belong to a whole request.
 	unfinished atomic.Int64
 	// doubtful says that some of them may have been thrown away.
 	doubtful atomic.Bool
-	loan     *loan // under the budget's lock
+	// delayed says that it has waited for room since it last finished a request.
+	delayed atomic.Bool
+	loan    *loan // under the budget's lock
+	// held counts the bytes that wait for the client to read.
+	held atomic.Int64
 }
 
+func (c *conn) budget() *Budget { return c.listener.port.Budget }
+
 func (c *conn) Read(p []byte) (int, error) {
-	n, err := c.TCPConn.Read(p)
-	if budget := c.listener.port.Budget; budget != nil && n > chatterBytes && c.unfinished.Add(int64(n)) > freeBytes {
+	n, err := c.TCPConn.Read(p[:min(len(p), maxRead)])
+	if n <= chatterBytes {
+		return n, err
+	}
+	unfinished := c.unfinished.Add(int64(n))
+	if unfinished > freeBytes {
 		c.reads.Add(1)
-		budget.borrow(c)
+		c.budget().borrow(c)
+	}
+	if c.closed.Load() {
+		return 0, net.ErrClosed // cut off, though the socket may not know yet
 	}
 	return n, err
 }
 
-func (c *conn) Close() error {
-	if c.closed.CompareAndSwap(false, true) {
-		c.listener.open.Add(-1)
-		Meter{c}.ReceivedAll()
+// Write keeps a door from answering a read that was cut off as if the request were at fault.
+func (c *conn) Write(p []byte) (int, error) {
+	if c.closed.Load() {
+		return 0, net.ErrClosed
 	}
+	return c.TCPConn.Write(p)
+}
+
+func (c *conn) Close() error {
+	c.markClosed()
+	c.budget().forget(c)
 	return c.TCPConn.Close()
+}
+
+func (c *conn) markClosed() {
+	already := c.closed.Swap(true)
+	if !already {
+		c.exempt.Store(true)
+		c.listener.open.Add(-1)
+		close(c.gone)
+	}
 }
 
 // The address is all of a connection that TLS, gRPC and net/http each pass on to a handler.
@@ -74,7 +106,7 @@ func (m Meter) Received(size int) {
 		was := c.unfinished.Load()
 		if was == 0 || c.unfinished.CompareAndSwap(was, max(was-framed, 0)) {
 			if was > freeBytes {
-				c.listener.port.Budget.repay(c)
+				c.budget().repay(c)
 			}
 			return
 		}
@@ -82,9 +114,39 @@ func (m Meter) Received(size int) {
 }
 
 // ReceivedAll says that no request is unfinished.
-func (m Meter) ReceivedAll() {
-	if c := m.conn; c != nil && c.unfinished.Swap(0) > freeBytes {
-		c.listener.port.Budget.repay(c)
+func (m Meter) ReceivedAll() { m.Keep(0, true) }
+
+// Keep is for a door that measures its own buffers: it sets what the connection's requests take. If that
+// has grown it waits for room, and it reports false if the connection has been closed. progress says
+// that a request has been finished, which renews the loan, as shrinking it does.
+func (m Meter) Keep(bytes int, progress bool) bool {
+	c := m.conn
+	if c == nil {
+		return true
+	}
+	was := c.unfinished.Swap(int64(bytes))
+	if was > freeBytes && (progress || int64(bytes) < was) {
+		c.budget().repay(c)
+	}
+	if bytes > freeBytes && int64(bytes) > was {
+		c.budget().borrow(c)
+	}
+	return !c.closed.Load()
+}
+
+// Delayed says that the budget has held up the unfinished request, so that its lateness is not the client's fault.
+func (m Meter) Delayed() bool { return m.conn != nil && m.conn.delayed.Load() }
+
+// Tight says that a door should do without buffers that only make it faster.
+func (m Meter) Tight() bool { return m.conn != nil && m.conn.budget().tight.Load() }
+
+// Peer takes another node's connection out of the budget, since forwards and handoffs must get through an
+// overload. What a peer sends is bounded by its own --max-waiting.
+func (m Meter) Peer() {
+	if c := m.conn; c != nil && !c.peer.Load() {
+		c.peer.Store(true)
+		c.exempt.Store(true)
+		c.budget().forget(c)
 	}
 }
 

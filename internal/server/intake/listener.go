@@ -1,5 +1,5 @@
-// Package intake bounds what clients can make a node hold before it has understood them: connections,
-// and the bytes of requests that have not yet arrived whole.
+// Package intake bounds what clients can make a node hold: connections, and the memory of their calls from
+// the first byte of a request to the last of its reply.
 package intake
 
 import (
@@ -18,7 +18,7 @@ type Port struct {
 	MaxConnections int
 	// Refusal, if not nil, words a message in the port's protocol, for a connection over the limit.
 	Refusal func(message string) string
-	// Budget is nil for a door that keeps its own account of requests.
+	// Budget is shared by all ports.
 	Budget *Budget
 	Log    *slog.Logger
 }
@@ -53,7 +53,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 		}
 		if tcp, ok := socket.(*net.TCPConn); ok && l.open.Load() < int64(l.port.MaxConnections) {
 			l.open.Add(1)
-			return &conn{TCPConn: tcp, listener: l, turns: make(chan struct{}, turns)}, nil
+			return &conn{TCPConn: tcp, listener: l, gone: make(chan struct{}), turns: make(chan struct{}, turns)}, nil
 		}
 		l.refuse(socket)
 	}

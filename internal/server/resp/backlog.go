@@ -5,6 +5,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/seqd/seqd/internal/server/intake"
 )
 
 const (
@@ -18,6 +20,7 @@ const (
 type backlog struct {
 	socket net.Conn
 	life   context.Context
+	meter  intake.Meter
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -26,8 +29,8 @@ type backlog struct {
 	failed  bool
 }
 
-func newBacklog(life context.Context, socket net.Conn) *backlog {
-	b := &backlog{socket: socket, life: life}
+func newBacklog(life context.Context, socket net.Conn, meter intake.Meter) *backlog {
+	b := &backlog{socket: socket, life: life, meter: meter}
 	b.changed.L = &b.mu
 	return b
 }
@@ -40,6 +43,7 @@ func (b *backlog) size() int {
 
 // add takes data over, and reports whether the client can still be written to.
 func (b *backlog) add(data []byte) bool {
+	b.meter.Hold(len(data))
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.bytes == 0 {
@@ -64,6 +68,7 @@ func (b *backlog) write() {
 			_, err := b.socket.Write(data)
 			failed = err != nil
 		}
+		b.meter.Sent(len(data))
 		b.mu.Lock()
 		b.bytes, b.failed = b.bytes-len(data), failed
 		b.changed.Broadcast()

@@ -16,8 +16,6 @@ const (
 	pipelineBytes = 64 << 10
 	// replyBytes is how much is answered before it is written.
 	replyBytes = 256 << 10
-	// freeBytes is what a connection may hold without counting against Config.MaxBytes.
-	freeBytes = 16 << 10
 
 	lookEvery = 500 * time.Millisecond
 	// A stranger must send a token, and anyone the rest of a request, within these.
@@ -36,8 +34,7 @@ type conn struct {
 	backlog  *backlog
 
 	// in holds what has been read and not yet answered.
-	in      []byte
-	charged int64
+	in []byte
 	// heard says that bytes came since the last look, and answered that a request was completed.
 	heard, answered bool
 	// dozing says that the read deadline is the end of the connection's time, and not the next look.
@@ -47,7 +44,6 @@ type conn struct {
 // loop sets deadlines once for each look, since one for each request would cost as much as answering it.
 func (c *conn) loop() {
 	defer c.socket.Close()
-	defer c.charge(0)
 	defer c.finishWriting()
 	opened := time.Now()
 	// TLS keeps a handshake's error for good, so it must not meet the deadline of a look.
@@ -61,6 +57,7 @@ func (c *conn) loop() {
 		now := time.Now()
 		if c.answered || c.dozing {
 			lastAnswer = now
+			c.meter.Keep(c.footprint(), true)
 		}
 		giveUp := lastAnswer.Add(idleTimeout)
 		if !c.admitted {
@@ -109,31 +106,47 @@ func (c *conn) received(n int) bool {
 	for more := true; more && !c.quit; {
 		used := c.serve(c.in[done:])
 		done, more = done+used, len(c.out.data) >= replyBytes
-		if !c.charge(c.footprint()) {
-			c.hangUp(errNoRoom)
-		}
 		c.flush()
+		c.keepPace()
 	}
 	if done > 0 {
 		c.in, c.answered = c.in[:copy(c.in, c.in[done:])], true
 	}
-	if full && (cap(c.in) < pipelineBytes || len(c.in) == cap(c.in)) {
+	switch {
+	case len(c.in) == cap(c.in), full && cap(c.in) < pipelineBytes && !c.meter.Tight():
 		c.grow()
-	} else if len(c.in) == 0 && c.charged > 4*replyBytes {
+	case len(c.in) == 0 && (c.footprint() > 4*replyBytes || c.meter.Tight()):
 		c.shrink()
 	}
+	c.keep(c.footprint())
 	return !c.quit && !c.dozing
+}
+
+// keepPace makes a client that does not read wait its turn, once the node is short of room.
+func (c *conn) keepPace() {
+	if c.backlog == nil || c.quit {
+		return
+	}
+	room, err := c.meter.Reserve(c.door.life, 0)
+	room.Release()
+	if err != nil {
+		c.hangUp(err)
+		c.flush()
+	}
 }
 
 func (c *conn) flush() {
 	data := c.out.data
 	c.out.data = data[:0]
+	if cap(data) > 2*replyBytes {
+		c.out.data = nil // or it would stay, uncounted, while its copy waits in the backlog
+	}
 	if len(data) > 0 && c.writeNow != nil && (c.backlog == nil || c.backlog.size() == 0 && c.finishWriting()) {
 		data = data[c.writeNow(data):]
 	}
 	if len(data) > 0 {
 		if c.backlog == nil {
-			c.backlog = newBacklog(c.door.life, c.socket)
+			c.backlog = newBacklog(c.door.life, c.socket, c.meter)
 		}
 		c.quit = !c.backlog.add(slices.Clone(data)) || c.quit
 	}
@@ -143,20 +156,14 @@ func (c *conn) flush() {
 func (c *conn) finishWriting() bool {
 	if c.backlog != nil && c.backlog.wait() {
 		c.backlog = nil
-		c.charge(c.footprint())
 	}
 	return c.backlog == nil
 }
 
-const errNoRoom = refusal("TRYAGAIN this node holds too many large requests and replies; connect again")
-
 func (c *conn) grow() {
-	switch {
-	case c.charge(c.footprint() + cap(c.in)):
+	c.keep(c.footprint() + cap(c.in))
+	if !c.quit {
 		c.in = append(make([]byte, 0, 2*cap(c.in)), c.in...)
-	case len(c.in) == cap(c.in):
-		c.hangUp(errNoRoom)
-		c.flush()
 	}
 }
 
@@ -165,31 +172,24 @@ func (c *conn) shrink() {
 	if c.footprint() > 2*ownBytes {
 		c.in, c.out.data, c.run.Hashes = make([]byte, 0, ownBytes), nil, nil
 		c.parser = parser{maxArgs: c.parser.maxArgs, maxBytes: c.parser.maxBytes}
-		c.charge(c.footprint())
+		c.keep(c.footprint())
 	}
 }
 
+// footprint leaves out the backlog, which keeps its own count.
 func (c *conn) footprint() int {
 	p := &c.parser
-	bytes := cap(c.in) + cap(c.out.data) + 8*cap(c.run.Hashes) + 24*cap(p.args) + 8*cap(p.spans) + cap(p.unquoted)
-	if c.backlog != nil {
-		bytes += c.backlog.size()
-	}
+	// An argument's slice and hash are counted from when its span is known, since they come all at once.
+	const perArgument = 8 + 24 + 8
+	bytes := cap(c.in) + cap(c.out.data) + 8*cap(c.run.Hashes) + perArgument*max(cap(p.args), cap(p.spans)) + cap(p.unquoted)
 	if c.transaction != nil {
 		bytes += c.transaction.bytes
 	}
 	return bytes
 }
 
-// charge sets the connection's share of Config.MaxBytes for a footprint, and reports whether there was room.
-func (c *conn) charge(footprint int) bool {
-	share := int64(max(footprint-freeBytes, 0))
-	if share > c.charged && !c.door.extra.TryAcquire(share-c.charged) {
-		return false
-	}
-	if share < c.charged {
-		c.door.extra.Release(c.charged - share)
-	}
-	c.charged = share
-	return true
+// keep waits until the budget has room for the connection's buffers.
+func (c *conn) keep(bytes int) {
+	open := c.meter.Keep(bytes, false)
+	c.quit = c.quit || !open
 }

@@ -10,9 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/seqd/seqd/internal/access"
+	"github.com/seqd/seqd/internal/server/intake"
 	"github.com/seqd/seqd/internal/service"
 )
 
@@ -20,8 +19,6 @@ import (
 type Config struct {
 	Gate    *access.Gate
 	Version string
-	// MaxBytes bounds what all connections together may hold beyond their first few kilobytes.
-	MaxBytes int64
 }
 
 // Refusal is the whole reply to a connection that is over the limit. Clients know its first words.
@@ -32,7 +29,6 @@ type Door struct {
 	service *service.Service
 	gate    *access.Gate
 	version string
-	extra   *semaphore.Weighted
 
 	// life ends when Shutdown gives up, and with it every call that still waits.
 	life context.Context
@@ -47,7 +43,7 @@ type Door struct {
 
 // New returns a door that is not yet serving.
 func New(svc *service.Service, cfg Config) *Door {
-	d := &Door{service: svc, gate: cfg.Gate, version: cfg.Version, extra: semaphore.NewWeighted(cfg.MaxBytes), conns: map[*conn]struct{}{}}
+	d := &Door{service: svc, gate: cfg.Gate, version: cfg.Version, conns: map[*conn]struct{}{}}
 	d.life, d.end = context.WithCancel(context.Background())
 	return d
 }
@@ -63,7 +59,7 @@ func (d *Door) Serve(listener net.Listener) {
 			time.Sleep(50 * time.Millisecond) // out of file descriptors, or the client has gone
 			continue
 		}
-		d.start(&conn{socket: socket, session: d.newSession(id)})
+		d.start(&conn{socket: socket, session: d.newSession(id, intake.MeterAt(socket.LocalAddr()))})
 	}
 }
 

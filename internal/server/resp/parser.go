@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 const (
@@ -68,7 +69,7 @@ func (p *parser) next(data []byte) (int, error) {
 		}
 		p.spans, p.at = append(p.spans, span{int32(from), int32(to)}), to+2
 	}
-	p.args = p.args[:0]
+	p.args = slices.Grow(p.args[:0], len(p.spans))
 	for _, s := range p.spans {
 		p.args = append(p.args, data[s.from:s.to])
 	}

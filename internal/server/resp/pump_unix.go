@@ -22,7 +22,7 @@ func (c *conn) pump() error {
 		return err
 	}
 	var failed error
-	var open int // only this goroutine closes the socket, and only reads lead to writes
+	var open int // good for as long as the read lasts, and only reads lead to writes
 	c.writeNow = func(data []byte) int {
 		n, _ := syscall.Write(open, data) // the backlog meets any error again
 		return max(n, 0)

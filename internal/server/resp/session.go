@@ -6,6 +6,7 @@ import (
 
 	"github.com/seqd/seqd/allocator"
 	"github.com/seqd/seqd/internal/access"
+	"github.com/seqd/seqd/internal/server/intake"
 	"github.com/seqd/seqd/internal/service"
 )
 
@@ -17,9 +18,10 @@ const (
 
 // A session is one client's state. It turns requests into replies, and touches no socket.
 type session struct {
-	door *Door
-	id   int64
-	name string
+	door  *Door
+	meter intake.Meter
+	id    int64
+	name  string
 	// ctx speaks for the caller once admitted is true.
 	ctx      context.Context
 	admitted bool
@@ -35,8 +37,8 @@ type session struct {
 	transaction *transaction
 }
 
-func (d *Door) newSession(id int64) *session {
-	s := &session{door: d, id: id, parser: parser{maxArgs: strangerArgs, maxBytes: strangerBytes}}
+func (d *Door) newSession(id int64, meter intake.Meter) *session {
+	s := &session{door: d, meter: meter, id: id, parser: parser{maxArgs: strangerArgs, maxBytes: strangerBytes}}
 	_ = s.admit("") // fails unless no token is needed
 	return s
 }
@@ -94,7 +96,31 @@ func (s *session) handle(args [][]byte) {
 	if err != nil {
 		st = step{do: func(s *session) { s.out.fail(err) }}
 	}
+	if st.do == nil {
+		s.perform(st)
+		return
+	}
+	s.performInRoom(st, s.cost(args))
+}
+
+func (s *session) performInRoom(st step, cost int) {
+	room, err := s.meter.Reserve(s.door.life, cost)
+	if err != nil {
+		s.hangUp(err) // an EXEC cannot be refused and leave its transaction open
+		return
+	}
+	defer room.Release()
 	s.perform(st)
+}
+
+// cost estimates the memory that a command takes until its reply is built. In a transaction it is EXEC's.
+func (s *session) cost(args [][]byte) int {
+	const perArgument, perQueuedByte = 128, 8
+	cost := len(args) * perArgument
+	if s.transaction != nil {
+		cost += s.transaction.bytes * perQueuedByte
+	}
+	return cost
 }
 
 func (s *session) check(c *command, args [][]byte) (step, error) {

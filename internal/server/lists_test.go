@@ -1,0 +1,95 @@
+package server
+
+import (
+	"bytes"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	_ "github.com/seqd/seqd/internal/peer/peerv1" // its requests are measured too
+	"github.com/seqd/seqd/internal/server/intake"
+	"github.com/seqd/seqd/internal/service"
+	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
+)
+
+func TestJSONListsAreMeasured(t *testing.T) {
+	for body, want := range map[string]int{
+		`{"key":"a,[b,c,d","count":2}`:                  0,
+		`{"keys":["a,b","\",",  "\\"],"hold_ms":1}`:     3,
+		`{"keys":["]"],"ids":[1,2,"3",4],"abort":true}`: 4,
+		`{"keys":["a","b","\`:                           3,
+	} {
+		if got := longestJSONList([]byte(body)); got != want {
+			t.Errorf("%s: got %d, want %d", body, got, want)
+		}
+	}
+}
+
+func FuzzProtoListsAreMeasuredAsDecoded(f *testing.F) {
+	whole, _ := proto.Marshal(&seqdv1.SyncRequest{Keys: []string{"a", ""}, KeyHashes: []uint64{1, 2, 3}, Cursors: []int64{1, -1, 300, 0}})
+	unpacked := protowire.AppendVarint(protowire.AppendTag(nil, 3, protowire.VarintType), 300)
+	f.Add(whole)
+	f.Add(slices.Concat(whole, unpacked, whole))
+	f.Add(whole[:len(whole)-1])
+	f.Add(whole[:5])
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var m seqdv1.SyncRequest
+		got := longestProtoList(data, &m)
+		err := proto.Unmarshal(data, &m)
+		want := max(len(m.GetKeys()), len(m.GetKeyHashes()), len(m.GetCursors()))
+		if got < want || got > want && err == nil && len(m.ProtoReflect().GetUnknown()) == 0 {
+			t.Errorf("got %d, want %d", got, want)
+		}
+	})
+}
+
+func TestEveryRequestCanBeMeasured(t *testing.T) {
+	var check func(m protoreflect.MessageDescriptor, nested bool)
+	check = func(m protoreflect.MessageDescriptor, nested bool) {
+		if m.Fields().Len() > maxFields {
+			t.Errorf("%s has too many fields", m.FullName())
+		}
+		known := []protoreflect.Kind{protoreflect.StringKind, protoreflect.Fixed64Kind, protoreflect.Int64Kind, protoreflect.Uint32Kind}
+		for i := range m.Fields().Len() {
+			switch field := m.Fields().Get(i); {
+			case field.Cardinality() == protoreflect.Repeated && (nested || !slices.Contains(known, field.Kind())):
+				t.Errorf("the list %s cannot be measured", field.FullName())
+			case field.Message() != nil:
+				check(field.Message(), true)
+			}
+		}
+	}
+	for file := range protoregistry.GlobalFiles.RangeFiles {
+		for i := range file.Services().Len() {
+			methods := file.Services().Get(i).Methods()
+			for j := range methods.Len() {
+				if name := string(file.Package()); strings.HasPrefix(name, "seqd.") || strings.HasPrefix(name, "grpc.") {
+					check(methods.Get(j).Input(), false)
+				}
+			}
+		}
+	}
+}
+
+func TestTooManyKeysAreRefusedUndecoded(t *testing.T) {
+	const keys = 4 * service.MaxKeys
+	one, _ := proto.Marshal(&seqdv1.SyncRequest{Keys: []string{"k"}})
+	for e, data := range map[*encoding][]byte{
+		&protobuf: bytes.Repeat(one, keys),
+		&jsonText: []byte(`{"keys":[` + strings.Repeat(`"k",`, keys-1) + `"k"]}`),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := e.decode(t.Context(), nil, intake.Meter{}, data, new(seqdv1.SyncRequest))
+		runtime.ReadMemStats(&after)
+		if cost := after.TotalAlloc - before.TotalAlloc; !service.IsTooLarge(err) || cost > uint64(len(data)) {
+			t.Errorf("%d bytes cost %d more, and got %v", len(data), cost, err)
+		}
+	}
+}
