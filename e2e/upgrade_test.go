@@ -58,7 +58,10 @@ func (c *cluster) startReleasedLoad(released string) (stop func()) {
 		must(t, cmd.Process.Signal(os.Interrupt))
 		_ = cmd.Wait() // A run that is cut short exits with 1, and still reports.
 		var report struct {
-			Seqd struct{ IDs, Errors, Violations int64 }
+			Seqd struct {
+				IDs, Errors, Violations, Jumps int64
+				Slowest                        float64 `json:"max_us"`
+			}
 		}
 		err := json.Unmarshal(stdout.Bytes(), &report)
 		ranThroughout := strings.Contains(stderr.String(), "the run was cut short")
