@@ -103,7 +103,7 @@ func (t *term) adopt(g int, was *lease.Record) {
 	owner, alive := t.view.Peer(was.Owner)
 	switch {
 	case was.Token != "" && t.onShelf(was.Token):
-		t.inherit(g, t.cfg.Shelved.take(g), was.Ceiling)
+		t.inherit(g, t.cfg.Shelved.Take(g), was.Ceiling)
 	case was.Token != "" && was.Owner == t.session.ID():
 		t.inherit(g, t.takeBack(was.Token, g), was.Ceiling)
 	case was.Token != "" && alive:

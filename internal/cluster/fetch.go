@@ -6,6 +6,7 @@ import (
 
 	"github.com/seqd/seqd/group"
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/snapshot"
 )
 
 // A fetch is a set of claimed groups whose counters one earlier owner holds under one token.
@@ -55,11 +56,11 @@ func (n *Node) fetch(ctx context.Context) time.Duration {
 	parcel, err := n.cfg.Peers.Pull(ctx, f.from, t.session.Era, f.token, f.groups)
 	if err != nil || parcel.Era != t.session.Era || parcel.Token != f.token {
 		n.cfg.Lease.Log.Warn("cannot pull counters; their keys jump", "from", f.from.Address, "groups", len(f.groups), "error", err)
-		parcel = &Parcel{}
+		parcel = &snapshot.Counters{}
 	}
 	t.mu.Lock()
 	for _, g := range f.groups {
-		t.fetched = append(t.fetched, arrival{g, parcel.take(g)})
+		t.fetched = append(t.fetched, arrival{g, parcel.Take(g)})
 	}
 	t.mu.Unlock()
 	n.cfg.Wake(Work)

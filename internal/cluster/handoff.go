@@ -9,6 +9,7 @@ import (
 
 	"github.com/seqd/seqd/group"
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/snapshot"
 )
 
 // Keys wait while their group moves, so groups move a few at a time.
@@ -24,7 +25,7 @@ const (
 // A handoff is a set of closed groups on their way to one successor, or to the shelf.
 type handoff struct {
 	// parcel loses groups, under term.mu, as they are pulled.
-	parcel    *Parcel
+	parcel    *snapshot.Counters
 	successor lease.Peer
 	pending   []int // not yet released in the store
 	closedAt  time.Duration
@@ -148,7 +149,7 @@ func (t *term) shelve(now time.Duration) *handoff {
 }
 
 func (t *term) newHandoff(successor lease.Peer, now time.Duration) *handoff {
-	parcel := &Parcel{Era: t.session.Era, Token: t.session.Token(), Groups: map[int]*group.Group{}}
+	parcel := &snapshot.Counters{Era: t.session.Era, Token: t.session.Token(), Groups: map[int]*group.Group{}}
 	return &handoff{parcel: parcel, successor: successor, closedAt: now, epochs: map[int]int64{}}
 }
 
@@ -168,7 +169,7 @@ func (t *term) close(index int, h *handoff) (bytes int64) {
 // Give is the receiving end of Peers.Pull. It sends, once, the counters that this node released under
 // a token, for as many of the groups as it still has.
 func (n *Node) Give(to io.Writer, era, token string, groups []int) error {
-	given := &Parcel{Era: era, Token: token, Groups: map[int]*group.Group{}}
+	given := &snapshot.Counters{Era: era, Token: token, Groups: map[int]*group.Group{}}
 	if t := n.term.Load(); t != nil && t.session.Era == era {
 		t.countSending(1)
 		defer n.cfg.Wake(Work)
@@ -193,7 +194,7 @@ func (t *term) takeBack(token string, index int) *group.Group {
 	defer t.mu.Unlock()
 	for _, h := range t.outbox {
 		if h.parcel.Token == token {
-			return h.parcel.take(index)
+			return h.parcel.Take(index)
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/seqd/seqd/internal/generator"
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/snapshot"
 )
 
 // Lane is a sequence of steps that run one at a time.
@@ -34,12 +35,12 @@ type Peers interface {
 	// Nudge asks a node to look at the store now. It does not block, and may be lost.
 	Nudge(to lease.Peer)
 	// Pull fetches what the node's Give sends, within a bounded time.
-	Pull(ctx context.Context, from lease.Peer, era, token string, groups []int) (*Parcel, error)
+	Pull(ctx context.Context, from lease.Peer, era, token string, groups []int) (*snapshot.Counters, error)
 }
 
 // Shelf keeps the counters of a node that stops with no peer to take them.
 type Shelf interface {
-	Save(*Parcel) error
+	Save(*snapshot.Counters) error
 	Clear()
 }
 
@@ -57,7 +58,7 @@ type Config struct {
 	Generators []generator.Definition
 	Shelf      Shelf
 	// Shelved is what the Shelf held at the start, if anything.
-	Shelved *Parcel
+	Shelved *snapshot.Counters
 	// Wake asks for a lane's next step to be taken soon. It must not block. Run needs none.
 	Wake func(Lane)
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/seqd/seqd/internal/cluster"
+	"github.com/seqd/seqd/internal/snapshot"
 )
 
 // dataDir is a node's folder. It is the cluster.Shelf.
@@ -47,15 +47,15 @@ func (d *dataDir) hasCounters() bool {
 }
 
 // load returns the counters that the last stop left, or nil. Doing without them is always safe.
-func (d *dataDir) load() *cluster.Parcel {
+func (d *dataDir) load() *snapshot.Counters {
 	file, err := os.Open(d.counters())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	var parcel *cluster.Parcel
+	var parcel *snapshot.Counters
 	if err == nil {
 		defer file.Close()
-		parcel, err = cluster.DecodeParcel(bufio.NewReaderSize(file, 1<<20))
+		parcel, err = snapshot.Decode(bufio.NewReaderSize(file, 1<<20))
 	}
 	if err != nil {
 		d.log.Warn("the counters file is damaged, so keys resume from their groups' ceilings: IDs jump once and stay in order. "+
@@ -65,7 +65,7 @@ func (d *dataDir) load() *cluster.Parcel {
 }
 
 // Save does not sync the folder: if the rename is lost, keys jump and nothing worse.
-func (d *dataDir) Save(parcel *cluster.Parcel) error {
+func (d *dataDir) Save(parcel *snapshot.Counters) error {
 	partial := d.counters() + ".partial"
 	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

@@ -24,7 +24,7 @@ type shards struct {
 	// open is valid under session's lease alone.
 	open           map[int64]*shard
 	session        *lease.Session
-	placement      *placement // as of which open holds only shards that belong here
+	ring           *shardRing // as of which open holds only shards that belong here
 	claims, raises map[int64]bool
 	damaged        map[int64]error
 	// blockedAt is when a claim last found only shards that another node has yet to release.
@@ -56,7 +56,7 @@ func (o *shards) take(ids []int64, req Request, now lease.Instant) (int, Stall, 
 		}
 	}
 	stall := waitFor("the shard has no reachable owner yet")
-	if owner := o.set.placement.Load().owner(o.salt + uint64(req.Shard)); owner.Address != o.set.cfg.Address {
+	if owner := o.set.ring.Load().owner(o.salt + uint64(req.Shard)); owner.Address != o.set.cfg.Address {
 		stall.Via = owner
 	} else {
 		o.claims[req.Shard] = true
@@ -91,7 +91,7 @@ func (o *shards) step(ctx context.Context, view *lease.View) (bool, error) {
 }
 
 func (o *shards) belongsHere(index int64) bool {
-	return o.placement.owner(o.salt+uint64(index)).ID == o.session.ID()
+	return o.ring.owner(o.salt+uint64(index)).ID == o.session.ID()
 }
 
 // closeMisplaced is final: a shard comes back only through a new claim, which starts from its ceiling.
@@ -101,8 +101,8 @@ func (o *shards) closeMisplaced(s *lease.Session) (closed bool) {
 	if o.session != s {
 		o.session, o.open, o.raises, o.damaged = s, map[int64]*shard{}, map[int64]bool{}, map[int64]error{}
 	}
-	if p := o.set.placement.Load(); p != o.placement {
-		o.placement = p
+	if p := o.set.ring.Load(); p != o.ring {
+		o.ring = p
 		for _, index := range slices.Sorted(maps.Keys(o.open)) {
 			if !o.belongsHere(index) {
 				o.set.surplus, closed = append(o.set.surplus, o.open[index].record), true

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/placement"
 )
 
 // Node is the part of a lease.Node that generators need.
@@ -35,7 +36,7 @@ type Set struct {
 	cfg         Config
 	catalog     atomic.Pointer[catalog]
 	configuring sync.Mutex
-	placement   atomic.Pointer[placement]
+	ring        atomic.Pointer[shardRing]
 	badClock    atomic.Bool
 	turn        atomic.Uint64
 
@@ -59,7 +60,7 @@ type catalog struct {
 // NewSet returns a Set of generators that have distinct names.
 func NewSet(cfg Config, defs []Definition) *Set {
 	s := &Set{cfg: cfg}
-	s.placement.Store(&placement{})
+	s.ring.Store(&shardRing{Ring: placement.New(places)})
 	s.working = s.newCatalog(defs, &catalog{})
 	s.catalog.Store(s.working)
 	return s
@@ -145,7 +146,7 @@ func (s *Set) Generate(ids []int64, req Request) (n int, stall Stall, err error)
 			return n, stall, err
 		}
 	}
-	peer, found := s.placement.Load().healthyPeer(s.cfg.Address, s.turn.Add(1))
+	peer, found := s.ring.Load().healthyPeer(s.cfg.Address, s.turn.Add(1))
 	switch {
 	case found:
 		return n, Stall{Reason: "this node's clock is bad", For: retryEvery, Via: peer}, nil

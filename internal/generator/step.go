@@ -19,7 +19,7 @@ const (
 func (s *Set) Survey(view *lease.View) {
 	if view != s.surveyed {
 		s.surveyed = view
-		s.placement.Store(s.placement.Load().place(view))
+		s.ring.Store(s.ring.Load().among(view.Peers))
 	}
 	now := s.cfg.Clock()
 	ahead := view.ClockAhead(now)
@@ -64,7 +64,7 @@ func (s *Set) trustedTime(view *lease.View) (lease.Instant, bool) {
 	if view.ClockAhead(now) <= lease.Skew {
 		return now, true
 	}
-	_, better := s.placement.Load().healthyPeer(s.cfg.Address, 0)
+	_, better := s.ring.Load().healthyPeer(s.cfg.Address, 0)
 	return now, !better
 }
 

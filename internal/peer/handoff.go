@@ -7,9 +7,9 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/seqd/seqd/internal/cluster"
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/peer/peerv1"
+	"github.com/seqd/seqd/internal/snapshot"
 )
 
 const chunkBytes = 256 << 10
@@ -38,7 +38,7 @@ func (s *server) Nudge(context.Context, *peerv1.NudgeRequest) (*peerv1.NudgeResp
 }
 
 // Pull implements cluster.Peers.
-func (p *Pool) Pull(ctx context.Context, from lease.Peer, era, token string, groups []int) (*cluster.Parcel, error) {
+func (p *Pool) Pull(ctx context.Context, from lease.Peer, era, token string, groups []int) (*snapshot.Counters, error) {
 	l, err := p.link(from)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (p *Pool) Pull(ctx context.Context, from lease.Peer, era, token string, gro
 	if err != nil {
 		return nil, err
 	}
-	return cluster.DecodeParcel(&chunkReader{next: func() ([]byte, error) {
+	return snapshot.Decode(&chunkReader{next: func() ([]byte, error) {
 		stalled.Reset(p.timeout)
 		reply, err := stream.Recv()
 		return reply.GetChunk(), err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/seqd/seqd/internal/cluster"
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/snapshot"
 	"github.com/seqd/seqd/internal/store/storetest"
 )
 
@@ -40,7 +41,7 @@ func (m *machine) clock() lease.Instant {
 	return lease.Instant{Wall: w.wall() + m.offset.Microseconds(), Mono: time.Duration(float64(w.now-m.suspended) * m.rate)}
 }
 
-func (m *machine) Save(p *cluster.Parcel) error {
+func (m *machine) Save(p *snapshot.Counters) error {
 	var file bytes.Buffer
 	err := p.Encode(&file)
 	m.files, m.present = append(m.files, file.Bytes()), true
@@ -72,10 +73,10 @@ func (m *machine) start(leaseFor time.Duration) *process {
 	w := m.w
 	w.logf("%s starts with a lease of %v", m.address, leaseFor)
 	p := &process{machine: m, lease: leaseFor}
-	var shelved *cluster.Parcel
+	var shelved *snapshot.Counters
 	if m.present {
 		var err error
-		if shelved, err = cluster.DecodeParcel(bytes.NewReader(m.files[len(m.files)-1])); err != nil {
+		if shelved, err = snapshot.Decode(bytes.NewReader(m.files[len(m.files)-1])); err != nil {
 			w.failf("%s cannot read its counters: %v", m.address, err)
 		}
 	}
@@ -144,7 +145,7 @@ func (p *process) Nudge(to lease.Peer) {
 	})
 }
 
-func (p *process) Pull(_ context.Context, from lease.Peer, era, token string, groups []int) (*cluster.Parcel, error) {
+func (p *process) Pull(_ context.Context, from lease.Peer, era, token string, groups []int) (*snapshot.Counters, error) {
 	t := p.w.current
 	t.sleep(p.w.latency())
 	other := p.reach(from)
@@ -157,5 +158,5 @@ func (p *process) Pull(_ context.Context, from lease.Peer, era, token string, gr
 		return nil, err
 	}
 	t.sleep(p.w.latency())
-	return cluster.DecodeParcel(&wire)
+	return snapshot.Decode(&wire)
 }

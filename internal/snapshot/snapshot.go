@@ -1,4 +1,5 @@
-package cluster
+// Package snapshot carries counters to a peer or a file.
+package snapshot
 
 import (
 	"bufio"
@@ -14,26 +15,27 @@ import (
 	"github.com/seqd/seqd/group"
 )
 
-// Parcel is the counters of released groups. They count only for a claim that finds the same token in
+// Counters are those of released groups. They count only for a claim that finds the same token in
 // a group's record, in the same era.
-type Parcel struct {
+type Counters struct {
 	Era, Token string
 	Groups     map[int]*group.Group
 }
 
-func (p *Parcel) take(index int) *group.Group {
-	g := p.Groups[index]
-	delete(p.Groups, index)
+// Take removes a group and returns it, or nil.
+func (c *Counters) Take(index int) *group.Group {
+	g := c.Groups[index]
+	delete(c.Groups, index)
 	return g
 }
 
-// An encoded parcel is this line and then frames: the era, the token, one for each group, and an empty
+// Encoded counters are this line and then frames: the era, the token, one for each group, and an empty
 // one. A frame is an 8-byte length, that many bytes, and the CRC-32 of all frames' bytes so far. A
 // group's bytes are its 2-byte index and what group.Append writes. Numbers are little-endian.
-const parcelMagic = "seqd counters 1\n"
+const magic = "seqd counters 1\n"
 
-// Encode writes the parcel, one group at a time.
-func (p *Parcel) Encode(to io.Writer) error {
+// Encode writes the counters, one group at a time.
+func (c *Counters) Encode(to io.Writer) error {
 	w := bufio.NewWriterSize(to, 64<<10) // it keeps the first error for Flush
 	var sum uint32
 	frame := func(data []byte) {
@@ -42,38 +44,39 @@ func (p *Parcel) Encode(to io.Writer) error {
 		_, _ = w.Write(data)
 		_, _ = w.Write(binary.LittleEndian.AppendUint32(nil, sum))
 	}
-	_, _ = w.WriteString(parcelMagic)
-	frame([]byte(p.Era))
-	frame([]byte(p.Token))
+	_, _ = w.WriteString(magic)
+	frame([]byte(c.Era))
+	frame([]byte(c.Token))
 	var data []byte
-	for _, index := range slices.Sorted(maps.Keys(p.Groups)) {
-		data = p.Groups[index].Append(binary.LittleEndian.AppendUint16(data[:0], uint16(index)))
+	for _, index := range slices.Sorted(maps.Keys(c.Groups)) {
+		data = c.Groups[index].Append(binary.LittleEndian.AppendUint16(data[:0], uint16(index)))
 		frame(data)
 	}
 	frame(nil)
 	return w.Flush()
 }
 
-// DecodeParcel is the inverse of Encode.
-func DecodeParcel(from io.Reader) (*Parcel, error) {
+// Decode is the inverse of Encode.
+func Decode(from io.Reader) (*Counters, error) {
 	f := frames{from: from}
-	if magic := f.read(int64(len(parcelMagic))); f.err == nil && string(magic) != parcelMagic {
+	first := f.read(int64(len(magic)))
+	if f.err == nil && string(first) != magic {
 		return nil, errors.New("these are not counters of a format that this release reads")
 	}
-	p := &Parcel{Groups: map[int]*group.Group{}}
-	p.Era = string(f.next())
-	p.Token = string(f.next())
+	c := &Counters{Groups: map[int]*group.Group{}}
+	c.Era = string(f.next())
+	c.Token = string(f.next())
 	for data := f.next(); len(data) > 2; data = f.next() {
 		g, err := group.Decode(data[2:])
 		if err != nil {
 			return nil, err
 		}
-		p.Groups[int(binary.LittleEndian.Uint16(data))] = g
+		c.Groups[int(binary.LittleEndian.Uint16(data))] = g
 	}
 	if f.err != nil {
 		return nil, f.err
 	}
-	return p, nil
+	return c, nil
 }
 
 // frames reads frames. After the first error it yields nothing.
