@@ -37,6 +37,23 @@ type Config struct {
 	Wake func()
 	// Evicted, if not nil, is called each time a group drops its counters. It must not block.
 	Evicted func()
+	// Jumped, if not nil, is told of each eviction or Advance that moves keys. It must not block.
+	Jumped func(Jump)
+}
+
+// Jump is keys of one group moving up, past IDs that were never issued.
+type Jump struct {
+	Group int
+	// From is where the lowest of them stood.
+	From, To int64
+	// Evicted is false for an Advance.
+	Evicted bool
+}
+
+func (a *Allocator) jumped(j Jump) {
+	if a.cfg.Jumped != nil && j.To > j.From {
+		a.cfg.Jumped(j)
+	}
 }
 
 // Allocator holds the groups that one lease covers. It is safe for concurrent use.
@@ -182,14 +199,16 @@ func (a *Allocator) shed() {
 		if a.bytes.Load() <= limit {
 			return
 		}
-		largest := &a.seats[0]
+		index := 0
 		for i := range a.seats {
-			if s := &a.seats[i]; s.bytes.Load() > largest.bytes.Load() {
-				largest = s
+			if a.seats[i].bytes.Load() > a.seats[index].bytes.Load() {
+				index = i
 			}
 		}
+		largest := &a.seats[index]
 		largest.mu.Lock()
 		if largest.group != nil {
+			a.jumped(Jump{Group: index, From: largest.group.Base(), To: largest.group.High(), Evicted: true})
 			largest.group.Evict()
 			a.account(largest)
 			if a.cfg.Evicted != nil {

@@ -170,7 +170,11 @@ func (a *Allocator) serve(entries []entry, b *Batch, r *Result, now time.Duratio
 				r.Outcomes[i] = Done
 			}
 		case Advance:
+			from, _ := s.group.Max(e.key)
 			r.Outcomes[i] = s.advance(e.key, b.IDs[i])
+			if r.Outcomes[i] == Done {
+				a.jumped(Jump{Group: int(e.group), From: from, To: b.IDs[i]})
+			}
 		}
 		if r.Outcomes[i].Answered() {
 			answered++

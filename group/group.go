@@ -35,6 +35,9 @@ func (g *Group) Raise(ceiling int64) { g.ceiling = max(g.ceiling, ceiling) }
 // Ceiling returns the highest ID that the group may issue.
 func (g *Group) Ceiling() int64 { return g.ceiling }
 
+// Base returns where a key without a counter stands.
+func (g *Group) Base() int64 { return g.base }
+
 // High returns the highest ID at which any key stands.
 func (g *Group) High() int64 { return g.high }
 

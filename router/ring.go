@@ -12,8 +12,11 @@ import (
 func Place(groups int, nodes []string) []string {
 	placed := make([]string, groups)
 	nodes = slices.Compact(slices.Sorted(slices.Values(nodes)))
-	if len(nodes) == 0 {
+	switch len(nodes) {
+	case 0:
 		return placed
+	case 1:
+		return slices.Repeat(nodes, groups)
 	}
 	// A few groups gain nothing from a fine ring, and the build is quadratic in its size.
 	virtual := min(max(groups/8, 4), 64)

@@ -26,7 +26,8 @@ func newServeCommand() *cobra.Command {
 
 On the first signal the node finishes the calls it has begun, and hands its
 counters to its peers, or with none saves them, so that no ID jumps. A second
-signal ends it at once; IDs then stay in order, but jump.
+signal ends it at once; IDs then stay in order, but jump. A stop that could not
+hand over or save every counter exits with 1.
 
 SIGHUP rereads the generators in the --config file.`,
 		Example: `  # One node, with its store in ./seqd-data
@@ -80,6 +81,7 @@ SIGHUP rereads the generators in the --config file.`,
 	flags.StringVar(&config.Advertise, "advertise", "", "`address` at which others reach this node (default --grpc, with this host's IP for a wildcard)")
 	flags.DurationVar(&config.Lease, "lease", 3*time.Second, "how long this node may serve without reaching the store, at most 5s")
 	flags.DurationVar(&config.DrainTimeout, "drain-timeout", 20*time.Second, "how long a stopping node may take to hand its groups over and finish its calls")
+	flags.DurationVar(&config.CountersWait, "counters-wait", 30*time.Second, "after all nodes have stopped, how long keys wait for the node that saved their counters")
 	flags.Int64Var(&config.Step, "step", 10_000, "least `number` by which a ceiling rises; IDs jump by about this much after a crash")
 	flags.Var(&maxMemory, "max-memory", "cap on the counters, such as 512MiB (default half of what the process may use)")
 	flags.Int64Var(&config.MaxAdvance, "max-advance", 1<<40, "highest `ID` that Advance accepts, as a guard against mistakes")

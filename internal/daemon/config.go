@@ -54,8 +54,8 @@ type Config struct {
 	TLS    access.TLSFiles
 	Pprof  bool
 
-	Lease, DrainTimeout         time.Duration
-	Step, MaxMemory, MaxAdvance int64
+	Lease, DrainTimeout, CountersWait time.Duration
+	Step, MaxMemory, MaxAdvance       int64
 	Limits
 
 	Generators []generator.Definition
@@ -118,6 +118,8 @@ func (c *Config) check() error {
 		return bad("--lease %v: it must be %v to %v", c.Lease, minLease, lease.Skew)
 	case c.DrainTimeout <= 0:
 		return bad("--drain-timeout must be positive")
+	case c.CountersWait < 0:
+		return bad("--counters-wait must not be negative")
 	case c.Step < 1 || c.Step > maxStep:
 		return bad("--step %d: it must be 1 to %d", c.Step, maxStep)
 	case c.MaxMemory < minMemory:

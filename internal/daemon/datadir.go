@@ -14,7 +14,7 @@ import (
 	"github.com/seqd/seqd/internal/snapshot"
 )
 
-// dataDir is a node's folder. It is the cluster.Shelf.
+// dataDir is a node's folder. It is the ownership.File.
 type dataDir struct {
 	path string
 	lock *flock.Flock
@@ -52,26 +52,26 @@ func (d *dataDir) load() *snapshot.Counters {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	var parcel *snapshot.Counters
+	var counters *snapshot.Counters
 	if err == nil {
 		defer file.Close()
-		parcel, err = snapshot.Decode(bufio.NewReaderSize(file, 1<<20))
+		counters, err = snapshot.Decode(bufio.NewReaderSize(file, 1<<20))
 	}
 	if err != nil {
 		d.log.Warn("the counters file is damaged, so keys resume from their groups' ceilings: IDs jump once and stay in order. "+
 			"The file can be deleted; check the disk", "file", d.counters(), "error", err)
 	}
-	return parcel
+	return counters
 }
 
 // Save does not sync the folder: if the rename is lost, keys jump and nothing worse.
-func (d *dataDir) Save(parcel *snapshot.Counters) error {
+func (d *dataDir) Save(counters *snapshot.Counters) error {
 	partial := d.counters() + ".partial"
 	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(parcel.Encode(file), file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(counters.Encode(file), file.Sync(), file.Close()); err != nil {
 		_ = os.Remove(partial)
 		return err
 	}

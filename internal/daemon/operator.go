@@ -51,7 +51,7 @@ func (s *openedStore) create(ctx context.Context, groups int) error {
 	if err != nil {
 		return err
 	}
-	if err = lease.Create(ctx, s.leaseConfig(), table); errors.Is(err, lease.ErrExists) {
+	if err = lease.Create(ctx, s.leaseConfig(), lease.SlotsOf(table)); errors.Is(err, lease.ErrExists) {
 		return s.exists()
 	}
 	return err

@@ -5,11 +5,13 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
-	"github.com/seqd/seqd/internal/cluster"
 	"github.com/seqd/seqd/internal/metrics"
+	"github.com/seqd/seqd/internal/node"
+	"github.com/seqd/seqd/internal/ownership"
 	"github.com/seqd/seqd/internal/peer"
 	"github.com/seqd/seqd/internal/server"
 	"github.com/seqd/seqd/internal/service"
@@ -26,7 +28,7 @@ const (
 
 type daemon struct {
 	cfg     *Config
-	node    *cluster.Node
+	node    *node.Node
 	pool    *peer.Pool
 	service *service.Service
 	doors   *doors
@@ -85,11 +87,11 @@ func Run(ctx context.Context, cfg Config) error {
 	<-serving.Done()
 
 	cause := context.Cause(serving)
-	d.drain(running)
+	err = d.drain(running)
 	if errors.Is(cause, errAccept) {
 		return cause
 	}
-	return nil
+	return err
 }
 
 func (d *daemon) assemble(st *openedStore, dir *dataDir, groups int) (err error) {
@@ -109,9 +111,9 @@ func (d *daemon) assemble(st *openedStore, dir *dataDir, groups int) (err error)
 	leasing := st.leaseConfig()
 	leasing.Store = d.doors.metrics.AddStore(leasing.Store)
 	leasing.Address, leasing.Lease, leasing.Groups, leasing.Halt = cfg.Advertise, cfg.Lease, groups, cfg.OnStoreLoss == "halt"
-	d.node = cluster.New(cluster.Config{
-		Lease: leasing, Step: cfg.Step, MaxBytes: cfg.MaxMemory, Reserved: d.doors.memory, MaxHolds: cfg.MaxHolds,
-		Peers: d.pool, Shelf: dir, Shelved: dir.load(), Generators: cfg.Generators,
+	d.node = node.New(node.Config{
+		Lease: leasing, Peers: d.pool, Generators: cfg.Generators, File: dir, Saved: dir.load(), CountersWait: cfg.CountersWait,
+		Limits: ownership.Limits{Step: cfg.Step, MaxBytes: cfg.MaxMemory, Reserved: d.doors.memory, MaxHolds: cfg.MaxHolds},
 	})
 	d.service = service.New(service.Config{
 		Node: d.node, Peers: d.pool, MaxAdvance: cfg.MaxAdvance, MaxWaiting: cfg.MaxWaiting,
@@ -152,11 +154,12 @@ func (d *daemon) await(ctx context.Context, condition func() bool) bool {
 	}
 }
 
-// drain hands the groups over while it still answers and forwards, and only then closes the doors.
-func (d *daemon) drain(ctx context.Context) {
+// drain hands the groups over while it still answers and forwards, and only then closes the doors. It
+// fails if any keys will jump.
+func (d *daemon) drain(ctx context.Context) (err error) {
 	log, timeout := d.cfg.Log, d.cfg.DrainTimeout
 	log.Info("draining")
-	d.service.Drain()
+	d.node.Drain()
 	d.doors.drain()
 
 	// The last tenth of the time is for exiting.
@@ -165,22 +168,26 @@ func (d *daemon) drain(ctx context.Context) {
 	defer cancel()
 	leaving, cancel := context.WithTimeout(ctx, timeout-timeout/10-grace)
 	defer cancel()
-	d.node.Leave()
-	if !d.await(leaving, func() bool { return d.node.View().Left }) {
-		log.Warn("could not hand every group over within --drain-timeout; their keys will jump")
+	left := d.await(leaving, func() bool { return d.node.Lifecycle() == node.Left })
+	switch abandoned := d.node.Groups().Counts().Abandoned.Load(); {
+	case !left:
+		err = errors.New("could not hand every group over and leave within --drain-timeout; the keys of those that are left will jump")
+	case abandoned > 0:
+		err = fmt.Errorf("could neither hand over nor save the counters of %d groups; their keys will jump", abandoned)
 	}
 	if peers := d.node.View().Peers; len(peers) > 0 {
 		for _, p := range peers {
-			d.pool.Nudge(p)
+			d.pool.Nudge(p, nil)
 		}
 		_ = sleep(leaving, linger)
 	}
 
-	d.service.Stop()
+	d.node.Stop()
 	closing, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	d.doors.shutdown(closing)
 	log.Info("stopped")
+	return err
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

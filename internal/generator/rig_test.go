@@ -71,7 +71,7 @@ func newRig(t testing.TB, settings string) *rig {
 	r.must(err)
 	table, err := oneGroup()
 	r.must(err)
-	r.must(lease.Create(t.Context(), lease.Config{Store: r, Random: r.rand.Uint64}, table))
+	r.must(lease.Create(t.Context(), lease.Config{Store: r, Random: r.rand.Uint64}, lease.SlotsOf(table)))
 	return r
 }
 

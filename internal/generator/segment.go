@@ -208,8 +208,12 @@ func (c *segment) fetch(ctx context.Context, view *lease.View, record *lease.Rec
 		}
 		count = (now.Wall-first)/d.Stride + 1
 	}
+	stored := record.Ceiling
 	if err := s.Take(ctx, record, first+(count-1)*d.Stride, mark); err != nil {
 		return false, err
+	}
+	if base > stored && base == s.Floor() {
+		c.set.cfg.Log.Warn("a segment jumps", "generator", d.Name, "to", first, "why", "the store lost writes, so it resumes from the floor")
 	}
 	c.locked(func() {
 		c.add(idRange{first, count})

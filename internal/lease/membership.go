@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/seqd/seqd/internal/store"
-	"github.com/seqd/seqd/router"
 )
 
 // benchLeases is for how many leases a node that resigned asks for no group.
@@ -28,24 +27,6 @@ func (n *Node) join(ctx context.Context, p *poll) error {
 	}
 	roster := encode(append(slices.Clone(p.roster), n.session.id)...)
 	return n.write(ctx, p, store.Change{Name: rosterName, Old: p.rawRoster, New: roster})
-}
-
-func (n *Node) loadTable(ctx context.Context, p *poll) error {
-	snap, err := n.cfg.Store.Read(ctx, []string{eraName, slotsName})
-	if err != nil {
-		return err
-	}
-	if snap.Values[0] != p.rawEra {
-		return &store.ConflictError{}
-	}
-	if slots := snap.Values[1]; n.table == nil || slots != n.slots {
-		table, err := router.DecodeTable([]byte(slots))
-		if err != nil {
-			return damaged(err)
-		}
-		n.table, n.slots = table, slots
-	}
-	return nil
 }
 
 // writeHeartbeat is every write of a beat: a new heartbeat and count, along with any other changes. It

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/seqd/seqd/internal/store"
-	"github.com/seqd/seqd/router"
 )
 
 // Config sets up a Node.
@@ -29,7 +28,9 @@ type Config struct {
 	Address string
 	// Lease is at most Skew.
 	Lease time.Duration
-	// Groups sizes a new slot table, when the store has lost its own and this node never saw it.
+	// Slots, if set, is a slot table that the node knows already, and need not decode or build. Groups sizes
+	// a new one, when the store has lost its own and this node knows none.
+	Slots  Slots
 	Groups int
 	// Exclusive says that no other process can use the store, so every other heartbeat is stale.
 	Exclusive bool
@@ -51,10 +52,9 @@ type Node struct {
 
 	// The rest belongs to Beat.
 	session *Session
-	era     era           // as last read
-	table   *router.Table // as last read
-	slots   string        // its encoding
-	peers   []peer        // the roster as last read, this node included
+	era     era    // as last read
+	slots   Slots  // as last read
+	peers   []peer // the roster as last read, this node included
 	moves   string
 
 	// wrote is the era and wall time of the last acknowledged write. It outlives sessions.
@@ -75,7 +75,7 @@ type Node struct {
 
 // New returns a Node that has not yet looked at the store.
 func New(cfg Config) *Node {
-	n := &Node{cfg: cfg}
+	n := &Node{cfg: cfg, slots: cfg.Slots}
 	n.view.Store(&View{Problem: "starting"})
 	return n
 }

@@ -38,7 +38,7 @@ func Inspect(ctx context.Context, st store.Store) (groups int, err error) {
 }
 
 // Create starts a namespace in which IDs begin at 1. The caller vouches that none was ever issued.
-func Create(ctx context.Context, cfg Config, table *router.Table) error {
+func Create(ctx context.Context, cfg Config, slots Slots) error {
 	snap, err := cfg.Store.Read(ctx, []string{eraName})
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func Create(ctx context.Context, cfg Config, table *router.Table) error {
 	first := era{id: cfg.token(), stage: eraOpen, history: snap.History}
 	err = cfg.Store.Swap(ctx, snap.History, []store.Change{
 		{Name: eraName, New: first.encode()},
-		{Name: slotsName, New: string(table.Encode())},
+		{Name: slotsName, New: slots.encoded},
 	})
 	if c, ok := errors.AsType[*store.ConflictError](err); ok && c.History == snap.History {
 		return ErrExists

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/seqd/seqd/internal/store"
-	"github.com/seqd/seqd/router"
 )
 
 // beginEra is the first step of recovery.
@@ -42,23 +41,6 @@ func (n *Node) beginEra(ctx context.Context, p *poll) error {
 		n.cfg.Log.Warn("recovering: IDs resume above every earlier one in about "+(2*Skew).String(), "era", next.id)
 	}
 	return nil
-}
-
-// slotsToKeep picks a new era's slot table. Any would be safe, since every group starts at the floor,
-// but the number of groups was the operator's choice.
-func (n *Node) slotsToKeep(stored string) (string, error) {
-	if stored == n.slots || stored == "" {
-		if n.table != nil {
-			return n.slots, nil
-		}
-	} else if _, err := router.DecodeTable([]byte(stored)); err == nil {
-		return stored, nil
-	}
-	table, err := router.NewTable(n.cfg.Groups)
-	if err != nil {
-		return "", err
-	}
-	return string(table.Encode()), nil
 }
 
 // finishRecovery writes the floor when it is time to, and returns how long the next beat can wait.

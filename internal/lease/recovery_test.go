@@ -103,7 +103,7 @@ func TestALaterFormatIsNeverOverwritten(t *testing.T) {
 func TestCreateRefusesAStoreThatExists(t *testing.T) {
 	r := newRig(t)
 	table, _ := router.NewTable(1)
-	if err := Create(t.Context(), r.config(0), table); !errors.Is(err, ErrExists) {
+	if err := Create(t.Context(), r.config(0), SlotsOf(table)); !errors.Is(err, ErrExists) {
 		t.Fatal(err)
 	}
 }

@@ -34,7 +34,7 @@ func newRig(t *testing.T) *rig {
 	r := &rig{t: t, Memory: storetest.NewMemory(), rand: rand.New(rand.NewPCG(1, 1))}
 	r.SetHistory("first")
 	table, _ := router.NewTable(2)
-	if err := Create(t.Context(), r.config(0), table); err != nil {
+	if err := Create(t.Context(), r.config(0), SlotsOf(table)); err != nil {
 		t.Fatal(err)
 	}
 	return r

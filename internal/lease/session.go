@@ -66,7 +66,7 @@ func (n *Node) newSession(p *poll) *Session {
 	id := n.cfg.token()
 	m := memberOf(p.era.id, id)
 	return &Session{
-		Era: p.era.id, Table: n.table, cfg: &n.cfg, id: id, member: m,
+		Era: p.era.id, Table: n.slots.table, cfg: &n.cfg, id: id, member: m,
 		era: p.era, rawEra: p.rawEra, history: p.history,
 		work: count{name: m.workCount()}, renewals: count{name: m.renewCount()},
 	}

@@ -4,15 +4,15 @@ import (
 	"context"
 	"time"
 
-	"github.com/seqd/seqd/internal/cluster"
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/node"
 	"github.com/seqd/seqd/internal/service"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
 // Node is a running node, with the settings that its metrics are judged against.
 type Node struct {
-	Cluster             *cluster.Node
+	Cluster             *node.Node
 	Service             *service.Service
 	Lease               time.Duration
 	MaxMemory, MaxHolds int64
@@ -67,7 +67,7 @@ func (s scrape) groups(n *Node, status *seqdv1.StatusResponse) {
 	s.gauge("seqd_groups_owned", "Groups that this node has, or is about to.", float64(owned))
 	s.gauge("seqd_groups_unowned", "Groups that no live node has opened, as far as this one knows.", float64(status.GetUnownedGroups()))
 
-	counts := n.Cluster.Counts()
+	counts := n.Cluster.Groups().Counts()
 	const handoffs = "Groups that left or arrived in a planned move or restart, with their counters."
 	s.counter("seqd_handoffs_total", handoffs, counts.Given.Load(), "direction", "out")
 	s.counter("seqd_handoffs_total", handoffs, counts.Received.Load(), "direction", "in")

@@ -9,29 +9,20 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/seqd/seqd/allocator"
+	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/peer/peerv1"
 )
 
-// Trip is what a forwarded batch carries beside its keys.
-type Trip struct {
-	// Era keeps a batch from being answered by another cluster that has come to use the address.
-	Era string
-	// Hops counts the nodes that have passed the batch on.
-	Hops int
-	// Wait is how long the receiver may let keys wait.
-	Wait time.Duration
-}
-
-// Forward has another node answer a batch.
-func (p *Pool) Forward(ctx context.Context, to lease.Peer, trip Trip, b *allocator.Batch, r *allocator.Result) error {
-	l, err := p.link(to)
-	if err != nil {
+// Forward implements dispatch.Peers.
+func (p *Pool) Forward(ctx context.Context, to lease.Peer, trip dispatch.Trip, b *allocator.Batch, r *allocator.Result) error {
+	var reply *peerv1.ForwardResponse
+	err := p.call(ctx, to, trip.Limit, func(ctx context.Context, c peerv1.PeerServiceClient) (err error) {
+		reply, err = c.Forward(ctx, &peerv1.ForwardRequest{
+			Era: trip.Era, Hops: uint32(trip.Hops), TimeoutMs: uint32(trip.Wait.Milliseconds()),
+			Op: uint32(b.Op), Hashes: b.Hashes, Ids: b.IDs, Count: b.Count, HoldMs: int32(b.Hold.Milliseconds()),
+		})
 		return err
-	}
-	reply, err := l.Forward(ctx, &peerv1.ForwardRequest{
-		Era: trip.Era, Hops: uint32(trip.Hops), TimeoutMs: uint32(trip.Wait.Milliseconds()),
-		Op: uint32(b.Op), Hashes: b.Hashes, Ids: b.IDs, Count: b.Count, HoldMs: int32(b.Hold.Milliseconds()),
 	})
 	if err != nil {
 		return err
@@ -57,9 +48,8 @@ func (s *server) Forward(ctx context.Context, req *peerv1.ForwardRequest) (*peer
 	if uint32(b.Op) != req.GetOp() {
 		return nil, status.Error(codes.InvalidArgument, "unknown operation")
 	}
-	trip := Trip{Era: req.GetEra(), Hops: int(req.GetHops()), Wait: time.Duration(req.GetTimeoutMs()) * time.Millisecond}
 	var r allocator.Result
-	if err := s.answerer.Forwarded(ctx, trip, b, &r); err != nil {
+	if err := s.answerer.Forwarded(ctx, tripOf(req), b, &r); err != nil {
 		return nil, err
 	}
 	outcomes := make([]byte, len(r.Outcomes))
@@ -67,4 +57,14 @@ func (s *server) Forward(ctx context.Context, req *peerv1.ForwardRequest) (*peer
 		outcomes[i] = byte(o)
 	}
 	return &peerv1.ForwardResponse{Ids: r.IDs, Outcomes: outcomes, Settled: r.Settled}, nil
+}
+
+type forwarded interface {
+	GetEra() string
+	GetHops() uint32
+	GetTimeoutMs() uint32
+}
+
+func tripOf(req forwarded) dispatch.Trip {
+	return dispatch.Trip{Era: req.GetEra(), Hops: max(int(req.GetHops()), 1), Wait: time.Duration(req.GetTimeoutMs()) * time.Millisecond}
 }

@@ -1,4 +1,4 @@
-// Package peer carries node-to-node traffic: forwarded keys, nudges and pulled counters.
+// Package peer carries node-to-node traffic: forwarded calls, greetings and the counters of groups that move.
 package peer
 
 import (
@@ -7,7 +7,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -21,9 +20,7 @@ import (
 const (
 	maxMessageBytes = 16 << 20
 	window          = 4 << 20
-	// A connection outlives its node's heartbeat by one to two sweeps. That lets a node that left finish
-	// the calls it has, and frees those stuck on one that was expelled.
-	sweepEvery = 100 * time.Millisecond
+	sweepEvery      = 100 * time.Millisecond
 )
 
 var errClosed = errors.New("this node is stopping")
@@ -34,19 +31,22 @@ type Pool struct {
 	timeout time.Duration
 	secure  []grpc.DialOption
 
-	mu     sync.Mutex
-	links  map[string]*link // nil once closed
-	nudges sync.WaitGroup
+	mu      sync.Mutex
+	links   map[string]*link // nil once closed
+	notices sync.WaitGroup
 }
 
 type link struct {
 	conn *grpc.ClientConn
 	peerv1.PeerServiceClient
-	unlisted bool
-	pulls    atomic.Int32 // under way; a node may leave as soon as it has sent its last counters
+	// calls are under way, and used says that there has been one since the last sweep.
+	calls int
+	used  bool
+	// silent says that the node had stopped renewing when it was last listed.
+	silent bool
 }
 
-// NewPool returns a Pool that gives up on a nudge, or on a pull that has stalled, after the timeout.
+// NewPool returns a Pool that gives up on a notice, or on a pull that has stalled, after the timeout.
 // It presents the token and uses TLS, if there is either.
 func NewPool(timeout time.Duration, token string, config *tls.Config) *Pool {
 	return &Pool{timeout: timeout, secure: access.DialOptions(token, config), links: map[string]*link{}}
@@ -67,16 +67,20 @@ func (p *Pool) Run(ctx context.Context, view func() *lease.View) {
 	}
 }
 
+// sweep lets a node that has left finish its calls, since cutting one off burns IDs and orphans holds.
+// Calls that are stuck on one that was expelled are freed at once.
 func (p *Pool) sweep(view *lease.View) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for id, l := range p.links {
-		_, listed := view.Peer(id)
-		if !listed && l.unlisted && l.pulls.Load() == 0 {
+		switch peer, listed := view.Peer(id); {
+		case listed:
+			l.silent = peer.Silent > peer.Lease/2
+		case l.silent || l.calls == 0 && !l.used:
 			_ = l.conn.Close()
 			delete(p.links, id)
 		}
-		l.unlisted = !listed
+		l.used = false
 	}
 }
 
@@ -87,12 +91,41 @@ func (p *Pool) close() {
 	}
 	p.links = nil
 	p.mu.Unlock()
-	p.nudges.Wait()
+	p.notices.Wait()
 }
 
-func (p *Pool) link(to lease.Peer) (*link, error) {
+// call runs one call to a node, within a limit.
+func (p *Pool) call(ctx context.Context, to lease.Peer, limit time.Duration, do func(context.Context, peerv1.PeerServiceClient) error) error {
+	p.mu.Lock()
+	l, err := p.link(to)
+	if err == nil {
+		l.calls, l.used = l.calls+1, true
+	}
+	p.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		l.calls--
+	}()
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return do(ctx, l)
+}
+
+// notify makes a call in the background, and ignores how it ends.
+func (p *Pool) notify(to lease.Peer, do func(context.Context, peerv1.PeerServiceClient) error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.links != nil {
+		p.notices.Go(func() { _ = p.call(context.Background(), to, p.timeout, do) })
+	}
+}
+
+// link needs the lock.
+func (p *Pool) link(to lease.Peer) (*link, error) {
 	if p.links == nil {
 		return nil, errClosed
 	}

@@ -6,25 +6,26 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/seqd/seqd/allocator"
-	"github.com/seqd/seqd/internal/cluster"
+	"github.com/seqd/seqd/internal/dispatch"
+	"github.com/seqd/seqd/internal/node"
 	"github.com/seqd/seqd/internal/peer/peerv1"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
 // Answerer answers calls that another node forwarded.
 type Answerer interface {
-	Forwarded(ctx context.Context, trip Trip, b *allocator.Batch, r *allocator.Result) error
-	ForwardedGenerate(ctx context.Context, trip Trip, req *seqdv1.GenerateRequest) ([]int64, error)
+	Forwarded(ctx context.Context, trip dispatch.Trip, b *allocator.Batch, r *allocator.Result) error
+	ForwardedGenerate(ctx context.Context, trip dispatch.Trip, req *seqdv1.GenerateRequest) ([]int64, error)
 	ForwardedAdvance(ctx context.Context, era string, req *seqdv1.AdvanceGeneratorRequest) error
 }
 
 type server struct {
 	peerv1.UnimplementedPeerServiceServer
-	node     *cluster.Node
+	node     *node.Node
 	answerer Answerer
 }
 
 // Register adds the receiving end of a Pool's calls to a gRPC server.
-func Register(to grpc.ServiceRegistrar, node *cluster.Node, answerer Answerer) {
-	peerv1.RegisterPeerServiceServer(to, &server{node: node, answerer: answerer})
+func Register(to grpc.ServiceRegistrar, n *node.Node, answerer Answerer) {
+	peerv1.RegisterPeerServiceServer(to, &server{node: n, answerer: answerer})
 }

@@ -40,15 +40,16 @@ func (s *Service) Status(context.Context, *seqdv1.StatusRequest) (*seqdv1.Status
 		Groups: int32(len(routes.Owners)), UnownedGroups: int32(routes.Unowned), Store: s.cfg.Store(),
 		ClockAheadMs: view.ClockAhead(lease.SystemClock()).Milliseconds(),
 	}
-	if reply.Store.Healthy = view.Err == nil; view.Err != nil {
+	if view.Err != nil {
 		reply.Store.Error = view.Err.Error()
 	}
-	if !leased(view) {
+	if !view.Leased() {
 		reply.Problem = cmp.Or(view.Problem, "the lease has run out, and the store does not renew it")
 	}
 	if routes.Damage != nil {
-		reply.Store.Healthy, reply.Store.Error = false, routes.Damage.Error()
+		reply.Store.Error = routes.Damage.Error()
 	}
+	reply.Store.Healthy = reply.Store.GetError() == ""
 	if routes.Allocator != nil {
 		reply.Keys, reply.CounterBytes = routes.Allocator.Size()
 		reply.OpenHolds = routes.Allocator.OpenHolds()

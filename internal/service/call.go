@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/seqd/seqd/allocator"
+	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/router"
 )
 
@@ -87,7 +88,7 @@ func (c *Call) start(ctx context.Context, idempotencyKey string) error {
 		return c.service.meter.refuse(c.batch.Op, err)
 	}
 	c.watch.start(len(c.batch.Hashes))
-	c.Unanswered = attempt(c.service.cfg.Node.Routes(), &c.batch, &c.result)
+	c.Unanswered = c.service.cfg.Node.Answer(&c.batch, &c.result)
 	c.watch.stop()
 	c.uncounted = true
 	return nil
@@ -105,7 +106,7 @@ func (s *Service) run(ctx context.Context, req keyed, b allocator.Batch) (*Call,
 // Finish waits and forwards until every key is answered, or the timeout nears. Zero means the default.
 func (c *Call) Finish(ctx context.Context, timeout time.Duration) {
 	began := monotonic()
-	c.overloaded = !c.service.finish(ctx, patience(timeout), 0, &c.batch, &c.result)
+	c.overloaded = c.service.dispatch.Finish(ctx, dispatch.Trip{Wait: patience(timeout)}, &c.batch, &c.result) != nil
 	c.count(c.watch.took+monotonic()-began, true)
 	c.Unanswered = 0
 	for _, o := range c.result.Outcomes {
@@ -116,7 +117,7 @@ func (c *Call) Finish(ctx context.Context, timeout time.Duration) {
 }
 
 // Weight measures the memory that the call holds while it waits, in keys.
-func (c *Call) Weight() int64 { return weigh(&c.batch) }
+func (c *Call) Weight() int64 { return int64(len(c.batch.Hashes) + dispatch.CallWeight) }
 
 // Release ends the call.
 func (c *Call) Release() {

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/seqd/seqd/internal/access"
+	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/generator"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
@@ -55,12 +56,11 @@ func (s *Service) AdvanceGenerator(ctx context.Context, req *seqdv1.AdvanceGener
 	if err := access.Allow(ctx, access.Admin, 0); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience(timeoutOf(ctx)))
-	defer cancel()
 	if err := s.advanceHere(ctx, req); err != nil {
 		return nil, err
 	}
 	view := s.cfg.Node.View()
+	trip := dispatch.Trip{Era: view.Era, Limit: tripOf(ctx).Wait}
 	var others errgroup.Group
 	for _, p := range view.Peers {
 		if p.Address == s.cfg.Address {
@@ -68,7 +68,7 @@ func (s *Service) AdvanceGenerator(ctx context.Context, req *seqdv1.AdvanceGener
 		}
 		others.Go(func() error {
 			// A node that lacks the generator has no stock of it.
-			if err := s.cfg.Peers.AdvanceGenerator(ctx, p, view.Era, req); err != nil && status.Code(err) != codes.NotFound {
+			if err := s.cfg.Peers.AdvanceGenerator(ctx, p, trip, req); err != nil && status.Code(err) != codes.NotFound {
 				return status.Errorf(codes.Unavailable, "the store is advanced, but %s may still hand out lower IDs that it has in stock; try again: %s",
 					p.Address, status.Convert(err).Message())
 			}
@@ -81,24 +81,6 @@ func (s *Service) AdvanceGenerator(ctx context.Context, req *seqdv1.AdvanceGener
 	return &seqdv1.AdvanceGeneratorResponse{}, nil
 }
 
-// ForwardedAdvance implements peer.Answerer.
-func (s *Service) ForwardedAdvance(ctx context.Context, era string, req *seqdv1.AdvanceGeneratorRequest) error {
-	if err := s.CheckEra(era); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience(timeoutOf(ctx)))
-	defer cancel()
-	return s.advanceHere(ctx, req)
-}
-
 func (s *Service) advanceHere(ctx context.Context, req *seqdv1.AdvanceGeneratorRequest) error {
-	for {
-		stall, err := s.cfg.Node.Generators().Advance(req.GetName(), req.GetId())
-		if err != nil || stall.Reason == "" {
-			return generatorStatus(err)
-		}
-		if err := s.sitOut(ctx, req.GetName(), stall); err != nil {
-			return err
-		}
-	}
+	return s.generatorFailure(req.GetName(), s.dispatch.Advance(ctx, tripOf(ctx), req.GetName(), req.GetId()))
 }

@@ -29,11 +29,7 @@ const (
 
 	defaultWait = 15 * time.Second // outlasts a recovery
 	maxWait     = time.Minute
-	// Waiting work is capped in keys, and a call costs callWeight beside its keys.
-	callWeight = 200
 )
-
-func weigh(b *allocator.Batch) int64 { return int64(len(b.Hashes) + callWeight) }
 
 func (s *Service) overloaded() error {
 	return status.Errorf(codes.ResourceExhausted, "too many calls are waiting: the limit is %d keys; see --max-waiting", s.cfg.MaxWaiting)

@@ -34,9 +34,7 @@ type meter struct {
 	shards [32]shard
 	dealt  atomic.Uint32
 
-	failures, refusals                       [len(OpNames)][codeCount]atomic.Int64
-	ceilingWaits                             atomic.Int64
-	forwards, forwardedKeys, forwardFailures atomic.Int64
+	failures, refusals [len(OpNames)][codeCount]atomic.Int64
 }
 
 // A shard has the counts that every call changes. A pooled Call keeps to one shard, and the pool keeps a
@@ -112,15 +110,7 @@ func (m *meter) refuse(op allocator.Op, err error) error {
 func (m *meter) generated(began time.Duration, count int, err error) {
 	m.shards[0].observe(opGenerate, count, monotonic()-began)
 	if err != nil {
-		m.failures[opGenerate][codeOf(generatorStatus(err))].Add(int64(count))
-	}
-}
-
-func (m *meter) forwarded(keys int, err error) {
-	m.forwards.Add(1)
-	m.forwardedKeys.Add(int64(keys))
-	if err != nil {
-		m.forwardFailures.Add(1)
+		m.failures[opGenerate][codeOf(err)].Add(int64(count))
 	}
 }
 
@@ -152,10 +142,10 @@ type OpTraffic struct {
 
 // Traffic reads the meter.
 func (s *Service) Traffic() *Traffic {
-	m := &s.meter
+	m, waits := &s.meter, s.dispatch.Counts()
 	t := &Traffic{
-		CeilingWaits: m.ceilingWaits.Load(), Forwards: m.forwards.Load(),
-		ForwardedKeys: m.forwardedKeys.Load(), ForwardFailures: m.forwardFailures.Load(),
+		CeilingWaits: waits.CeilingWaits.Load(), Forwards: waits.Forwards.Load(),
+		ForwardedKeys: waits.ForwardedKeys.Load(), ForwardFailures: waits.ForwardFailures.Load(),
 	}
 	for i := range m.shards {
 		t.IDs += m.shards[i].ids.Load()

@@ -1,144 +1,244 @@
 package sim
 
 import (
-	"fmt"
+	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/seqd/seqd/allocator"
+	"github.com/seqd/seqd/internal/dispatch"
+	"github.com/seqd/seqd/internal/node"
 )
 
 const keyCount = 6
 
-// callers use a few keys on any node, and check every answer. A call takes no time, so each one must
-// respect all before it: the strictest reading of the Order and Max promises.
+// callers use a few keys on any node, stale or not.
 type callers struct {
-	w       *world
-	keys    [keyCount]ledger
-	gapless bool
+	w    *world
+	keys [keyCount]key
+	// busy is false in a script, which makes its own calls.
+	busy bool
+	// With gapless no key may jump and no ID or hold be lost. With unfailing no call that waits may fail.
+	gapless, unfailing bool
 	// greedy callers push keys up against the horizon, where a recovery has no margin to spare.
-	greedy   bool
-	holding  bool
+	greedy  bool
+	holding bool
+
 	result   allocator.Result
+	tags     int64
 	answered int
 }
 
-// A ledger is what callers have been told about one key.
-type ledger struct {
-	// told is the highest ID issued, reported as max or advanced to.
-	told int64
-	// settled is the highest that any reader was told.
-	settled int64
-}
-
-func (l *ledger) issued(first, count int64, jumped bool) error {
-	switch {
-	case first <= l.told:
-		return fmt.Errorf("order: issued %d after %d", first, l.told)
-	case !jumped && first != l.told+1:
-		return fmt.Errorf("gaps: issued %d after %d, and did not call it a jump", first, l.told)
-	case first+count > 1<<53:
-		return fmt.Errorf("size: issued %d", first)
-	}
-	l.told = first + count - 1
-	return nil
-}
-
-func (l *ledger) synced(highest, settled int64, exact bool) error {
-	if settled < l.settled || settled > highest {
-		return fmt.Errorf("settled: %d after %d, with max %d", settled, l.settled, highest)
-	}
-	l.settled = settled
-	if highest < l.told || exact && highest != l.told {
-		return fmt.Errorf("max: %d (exact: %v) after %d", highest, exact, l.told)
-	}
-	l.told = highest
-	return nil
+type key struct {
+	ledger
+	hash  uint64
+	group int
+	// undelivered has the IDs that a node has issued and no caller has got, and when.
+	undelivered map[int64]time.Duration
+	// repeats has the first answer to each idempotency tag.
+	repeats map[int64]*writer
+	writers map[int64]*writer
 }
 
 func (c *callers) start(w *world) {
-	c.w, c.greedy, c.holding = w, w.chance(0.4), w.chance(0.5)
+	c.w, c.greedy, c.holding = w, w.chance(0.4) && !c.gapless, w.chance(0.5)
+	for i := range c.keys {
+		k := &c.keys[i]
+		*k = key{
+			hash: uint64(i)<<32 | w.rand.Uint64N(64), undelivered: map[int64]time.Duration{},
+			repeats: map[int64]*writer{}, writers: map[int64]*writer{},
+		}
+		k.group, _ = w.table.Locate(k.hash)
+	}
 	var tick func()
 	tick = func() {
-		c.call()
+		if c.call(); w.chance(0.15) {
+			c.callPatiently(pick(w, w.machines...).process, c.anyBatch(0))
+		}
 		w.after(w.upTo(200*time.Millisecond), tick)
 	}
-	w.after(0, tick)
+	if c.busy {
+		w.after(0, tick)
+	}
 }
 
-// call tries one key on every node.
+func (c *callers) keyOf(hash uint64) *key { return &c.keys[hash>>32] }
+
+// call tries one batch on every node.
 func (c *callers) call() {
-	key, machines := c.w.rand.IntN(keyCount), c.w.machines
+	machines := c.w.machines
 	for i, from := 0, c.w.rand.IntN(len(machines)); i < len(machines); i++ {
 		if p := machines[(from+i)%len(machines)].process; p != nil {
-			c.try(p, key, c.anyBatch(p, key))
+			c.try(p, c.anyBatch(p.offset))
 		}
 	}
 	c.w.orders.call()
 }
 
-func (c *callers) callAll(p *process) {
-	for key := range keyCount {
-		c.try(p, key, allocator.Batch{Op: allocator.Next, Count: 1})
+func (c *callers) everyKey() allocator.Batch {
+	b := allocator.Batch{Op: allocator.Next, Count: 1}
+	for i := range c.keys {
+		b.Hashes = append(b.Hashes, c.keys[i].hash)
 	}
+	return b
+}
+
+func (c *callers) callAll(p *process) {
+	c.try(p, c.everyKey())
 	c.w.orders.callAll(p)
 }
 
 func (c *callers) allServed() bool {
-	for key := range keyCount {
-		served := false
-		for _, p := range c.w.processes() {
-			served = c.try(p, key, allocator.Batch{Op: allocator.Next, Count: 1}) || served
-		}
-		if !served {
-			return false
+	var served [keyCount]bool
+	for _, p := range c.w.processes() {
+		if c.try(p, c.everyKey()); p.running() {
+			for i, o := range c.result.Outcomes {
+				served[i] = served[i] || o.OK()
+			}
 		}
 	}
-	return true
+	return !slices.Contains(served[:], false)
 }
 
-func (c *callers) anyBatch(p *process, key int) allocator.Batch {
-	switch n := c.w.rand.IntN(10); {
+// anyBatch may name a key several times. offset is that of the clock which checks an Advance.
+func (c *callers) anyBatch(offset time.Duration) allocator.Batch {
+	w := c.w
+	b := allocator.Batch{Op: allocator.Next, Count: pick[int64](w, 1, 1, 1, 7, 6000), Hashes: make([]uint64, pick(w, 1, 1, 2, 5))}
+	for i := range b.Hashes {
+		b.Hashes[i] = c.keys[w.rand.IntN(keyCount)].hash
+	}
+	switch n := w.rand.IntN(10); {
 	case n < 2 || n == 9 && c.holding:
-		return allocator.Batch{Op: allocator.Sync}
+		b.Op = allocator.Sync
 	case n < 4 && c.holding:
-		return allocator.Batch{Op: allocator.Next, Count: 1, Hold: pick(c.w, 300*time.Millisecond, 3*time.Second, time.Minute)}
-	case n < 7 && c.greedy && !c.gapless:
-		horizon := c.w.wall() + p.offset.Microseconds()
-		return allocator.Batch{Op: allocator.Advance, IDs: []int64{pick(c.w, horizon, horizon-300_000, c.keys[key].told+50)}}
+		b.Count, b.Hold, b.Hashes = 1, pick(w, 300*time.Millisecond, 3*time.Second, time.Minute), b.Hashes[:min(len(b.Hashes), 2)]
+		for tagged := w.chance(0.5); tagged && len(b.IDs) < len(b.Hashes); c.tags++ {
+			b.IDs = append(b.IDs, c.tags+1)
+		}
+	case n < 7 && c.greedy:
+		b.Op = allocator.Advance
+		horizon := w.wall() + offset.Microseconds()
+		for _, hash := range b.Hashes {
+			b.IDs = append(b.IDs, pick(w, horizon, horizon-300_000, c.keyOf(hash).told+50))
+		}
 	}
-	return allocator.Batch{Op: allocator.Next, Count: pick[int64](c.w, 1, 1, 1, 7, 6000)}
+	return b
 }
 
-func (c *callers) try(p *process, key int, b allocator.Batch) (answered bool) {
-	alloc := p.node.Routes().Allocator
-	if alloc == nil || !p.running() {
+// try makes one attempt at one node, and reports whether every key was answered.
+func (c *callers) try(p *process, b allocator.Batch) bool {
+	if !p.running() {
 		return false
 	}
-	b.Hashes = []uint64{uint64(key+1)<<32 | uint64(key)}
-	if alloc.Do(&b, &c.result) > 0 || c.result.Outcomes[0] == allocator.HoldsFull {
-		return false
+	unanswered := checkedNode{p.node, p}.Answer(&b, &c.result)
+	c.deliver(&b, &c.result, c.w.now)
+	return unanswered == 0
+}
+
+// callPatiently has a node wait and forward.
+func (c *callers) callPatiently(p *process, b allocator.Batch) {
+	if p == nil || p.node.Lifecycle() != node.Ready || b.Op == allocator.Advance {
+		return
 	}
+	w, began, wait := c.w, c.w.now, pick(c.w, 100*time.Millisecond, time.Second)
+	if c.gapless {
+		wait = 15 * time.Second
+	}
+	var told [keyCount]int64
+	for i := range told {
+		told[i] = c.keys[i].told
+	}
+	p.serve(func() {
+		var r allocator.Result
+		p.answer(context.Background(), dispatch.Trip{Wait: wait}, &b, &r)
+		c.deliver(&b, &r, began)
+		for i, o := range r.Outcomes {
+			switch k := b.Hashes[i] >> 32; {
+			case !o.Answered() && c.unfailing && !p.stopping():
+				w.broke(service, "a call at %s failed with no fault", p.address)
+			case o.OK() && b.Op == allocator.Sync && (r.IDs[i] < told[k] || r.IDs[i] > c.keys[k].told):
+				w.broke(order, "%s, key %d: a forwarded max is %d", p.address, k, r.IDs[i])
+			}
+		}
+	}, func(bool) {})
+}
+
+// deliver checks that a caller got IDs that were issued for its keys during its call, and only it.
+func (c *callers) deliver(b *allocator.Batch, r *allocator.Result, began time.Duration) {
+	var last [keyCount]int64
+	for i, o := range r.Outcomes {
+		if b.Op != allocator.Next || !o.OK() {
+			continue
+		}
+		n, id := b.Hashes[i]>>32, r.IDs[i]
+		at, fresh := c.keys[n].undelivered[id]
+		if repeatable := len(b.IDs) > 0; !repeatable && (!fresh || at < began || id <= last[n]) {
+			c.w.broke(order, "key %d: a caller got %d, which was not issued for it", n, id)
+		}
+		last[n] = id
+		delete(c.keys[n].undelivered, id)
+	}
+}
+
+// requireDelivery fails if an ID was burned.
+func (c *callers) requireDelivery() {
+	for n := range c.keys {
+		for id, at := range c.keys[n].undelivered {
+			if at < c.w.now-time.Second {
+				c.w.broke(gaps, "key %d: %d was burned with no fault", n, id)
+			}
+		}
+	}
+}
+
+// A checkedNode has every answer checked at the instant at which it is made.
+type checkedNode struct {
+	*node.Node
+	p *process
+}
+
+func (n checkedNode) Answer(b *allocator.Batch, r *allocator.Result) int {
+	unanswered := n.Node.Answer(b, r)
+	for i, o := range r.Outcomes {
+		if o.Answered() && o != allocator.HoldsFull {
+			n.p.w.callers.check(n.p, b, r, i)
+		}
+	}
+	return unanswered
+}
+
+func (c *callers) check(p *process, b *allocator.Batch, r *allocator.Result, i int) {
+	w, n := c.w, b.Hashes[i]>>32
+	k, id, jumped := &c.keys[n], r.IDs[i], r.Outcomes[i] == allocator.Jumped
 	c.answered++
-	l, id, jumped := &c.keys[key], c.result.IDs[0], c.result.Outcomes[0] == allocator.Jumped
-	if c.w.trace != nil {
-		c.w.logf("%s key %d: op %d gives %d %v", p.address, key, b.Op, id, b.IDs)
+	if w.trace != nil {
+		w.logf("%s key %d in group %d: op %d %v gives %d, outcome %d", p.address, n, k.group, b.Op, b.IDs, id, r.Outcomes[i])
 	}
 	var err error
+	stood := id
 	switch b.Op {
 	case allocator.Next:
-		if err = l.issued(id, b.Count, jumped); b.Hold > 0 {
-			c.write(key, id, b.Hold)
+		if len(b.IDs) > 0 && c.repeated(k, b.IDs[i], id) {
+			return
+		}
+		stood, err, k.undelivered[id] = id-1, k.issued(id, b.Count, jumped), w.now
+		if b.Hold > 0 {
+			c.write(k, id, b, i)
 		}
 	case allocator.Sync:
-		err = l.synced(id, c.result.Settled[0], !jumped)
+		err = k.synced(id, r.Settled[i], !jumped)
 	case allocator.Advance:
-		l.told = max(l.told, b.IDs[0])
+		k.told = max(k.told, b.IDs[i])
+	default:
+		k.writers[b.IDs[i]].ended(b.Op, r.Outcomes[i].OK())
 	}
-	if jumped && c.gapless {
-		err = fmt.Errorf("gaps: a jump to %d with no fault", id)
+	switch {
+	case errors.Is(err, errUnmarked):
+		w.broke(gaps, "%s, key %d: %v", p.address, n, err)
+	case err != nil:
+		w.broke(order, "%s, key %d: %v", p.address, n, err)
+	case jumped && !w.excuses.logged[k.group][stood]:
+		w.broke(gaps, "%s, key %d: a jump to %d has no log line", p.address, n, stood)
 	}
-	if err != nil {
-		c.w.failf("%s, key %d: %v", p.address, key, err)
-	}
-	return true
 }

@@ -3,17 +3,25 @@ package sim
 import (
 	"bytes"
 	"context"
-	"errors"
+	"slices"
 	"time"
 
-	"github.com/seqd/seqd/internal/cluster"
+	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/node"
+	"github.com/seqd/seqd/internal/ownership"
 	"github.com/seqd/seqd/internal/snapshot"
-	"github.com/seqd/seqd/internal/store/storetest"
 )
 
 // maxOffset keeps every wall clock within lease.Skew of every other's earlier readings.
 const maxOffset = lease.Skew/2 - time.Millisecond
+
+// These are the daemon's.
+const (
+	drainTimeout = 20 * time.Second
+	linger       = 250 * time.Millisecond
+	closeGrace   = 2 * time.Second
+)
 
 // A machine has an address, clocks and a disk, and runs at most one process.
 type machine struct {
@@ -27,24 +35,31 @@ type machine struct {
 	// steadyTill keeps the wall clock from stepping while it is the only one that knows of a suspension.
 	steadyTill time.Duration
 
-	files   [][]byte // every counters file that it ever saved
-	present bool     // the last of them is still there
+	files    [][]byte // every counters file that it ever saved
+	present  bool     // the last of them is still there
+	tampered bool     // an old one was put back
 }
 
 func newMachine(w *world, address string) *machine { return &machine{w: w, address: address, rate: 1} }
 
 func (m *machine) clock() lease.Instant {
 	w := m.w
-	if w.current != nil && w.flaky > 0 && w.chance(0.02) {
+	if w.current != nil && w.current.preemptible && w.flaky > 0 && w.chance(0.02) {
 		w.current.sleep(w.upTo(20 * time.Millisecond))
 	}
-	return lease.Instant{Wall: w.wall() + m.offset.Microseconds(), Mono: time.Duration(float64(w.now-m.suspended) * m.rate)}
+	return lease.Instant{Wall: w.wall() + m.offset.Microseconds(), Mono: m.Now()}
 }
 
-func (m *machine) Save(p *snapshot.Counters) error {
+func (m *machine) Now() time.Duration { return time.Duration(float64(m.w.now-m.suspended) * m.rate) }
+
+// real converts a span of the machine's monotonic clock.
+func (m *machine) real(d time.Duration) time.Duration { return time.Duration(float64(d)/m.rate) + 1 }
+
+func (m *machine) Save(counters *snapshot.Counters) error {
 	var file bytes.Buffer
-	err := p.Encode(&file)
+	err := counters.Encode(&file)
 	m.files, m.present = append(m.files, file.Bytes()), true
+	m.w.excuses.saved(m.process)
 	return err
 }
 
@@ -53,59 +68,118 @@ func (m *machine) Clear() { m.present = false }
 // A process is one run of a node.
 type process struct {
 	*machine
-	node     *cluster.Node
+	storeLink
+	node     *node.Node
+	dispatch *dispatch.Dispatcher
 	lease    time.Duration
-	lanes    [cluster.Lanes]*task
-	stopping bool
 
-	frozenTill, cutTill, stuckTill time.Duration
-	// slowThenCut makes the next acknowledgement late, and cuts the process off after it.
-	slowThenCut bool
+	tasks   [node.Tasks]*task
+	calls   []*task
+	waiters []waiter
+
+	frozenTill time.Duration
+	// troubledTill is the end of the last fault that struck this process, rather than the whole store.
+	troubledTill time.Duration
 	// visiting marks a process whose crash is already scheduled.
 	visiting bool
-	// Until deposedTill, the process reaches deposed: a primary that cannot get a majority.
-	deposed     *storetest.Memory
-	deposedTill time.Duration
-	lastAck     time.Duration
+}
+
+// A waiter is a call that waits for the node to change.
+type waiter struct {
+	changed <-chan struct{}
+	task    *task
 }
 
 func (m *machine) start(leaseFor time.Duration) *process {
 	w := m.w
 	w.logf("%s starts with a lease of %v", m.address, leaseFor)
 	p := &process{machine: m, lease: leaseFor}
-	var shelved *snapshot.Counters
+	p.storeLink = storeLink{Store: w.store, p: p}
+	var saved *snapshot.Counters
 	if m.present {
 		var err error
-		if shelved, err = snapshot.Decode(bytes.NewReader(m.files[len(m.files)-1])); err != nil {
-			w.failf("%s cannot read its counters: %v", m.address, err)
+		if saved, err = snapshot.Decode(bytes.NewReader(m.files[len(m.files)-1])); err != nil {
+			panic(err)
 		}
 	}
-	p.node = cluster.New(cluster.Config{
+	p.node = node.New(node.Config{
 		Lease: lease.Config{
-			Store: link{w.store.direct(), p}, Clock: m.clock, Random: w.rand.Uint64, Log: w.logger(m.address),
-			Address: m.address, Lease: leaseFor, Groups: w.table.Groups(), Durable: w.durable, Halt: w.halt,
+			Store: &p.storeLink, Clock: m.clock, Random: w.rand.Uint64, Log: w.logger(m.address),
+			Address: m.address, Lease: leaseFor, Slots: w.slots, Durable: w.durable, Halt: w.halt, Exclusive: w.embedded,
 		},
-		Step: w.step, MaxBytes: w.maxBytes, MaxHolds: 1000, Peers: p, Shelf: m, Shelved: shelved, Generators: w.orders.defs,
-		Wake: func(lane cluster.Lane) { p.lanes[lane].wake() },
+		Limits: ownership.Limits{Step: w.step, MaxBytes: w.maxBytes, MaxHolds: 1000},
+		Peers:  peers{p}, File: m, Saved: saved, CountersWait: w.countersWait, Generators: w.orders.defs,
+		Jumped: func(j ownership.Jump) { w.excuses.judgeJump(p, j) },
+		Wake:   func(task node.Task) { p.tasks[task].wake() },
 	})
-	for lane := range cluster.Lanes {
-		p.lanes[lane] = w.spawn(&p.frozenTill, func(t *task) {
-			for {
-				rest := p.node.Step(context.Background(), lane)
-				// The moments after a step are when ownership has just changed.
-				if w.chance(0.3) {
-					w.after(0, w.callers.call)
-				}
-				if p.node.View().Left {
-					w.after(0, p.kill)
-				}
-				t.rest(time.Duration(float64(rest) / m.rate))
-			}
-		})
-		w.tasks = append(w.tasks, p.lanes[lane])
+	p.dispatch = dispatch.New(dispatch.Config{
+		Node: checkedNode{p.node, p}, Generators: checkedGenerators{p.node.Generators(), p}, Peers: peers{p}, Clock: p,
+		Address: m.address, MaxWaiting: 1 << 20,
+	})
+	for task := range node.Tasks {
+		p.tasks[task] = w.spawn(&p.frozenTill, p.stepper(task))
+		p.tasks[task].preemptible, p.tasks[task].yielded = true, p.notifyWaiters
 	}
 	m.process = p
 	return p
+}
+
+func (p *process) stepper(which node.Task) func(*task) {
+	return func(t *task) {
+		for {
+			rest := p.node.Step(context.Background(), which)
+			// The moments after these steps are when ownership has just changed.
+			if which <= node.Work && p.w.callers.busy && p.w.chance(0.25) {
+				p.w.after(0, p.w.callers.call)
+			}
+			t.rest(p.real(rest))
+		}
+	}
+}
+
+// serve runs a call in the process, and then ended, whether or not the process lived that long.
+func (p *process) serve(call func(), ended func(finished bool)) {
+	var t *task
+	t = p.w.spawn(&p.frozenTill, func(*task) {
+		finished := false
+		defer func() { ended(finished) }()
+		call()
+		finished, p.calls = true, slices.DeleteFunc(p.calls, func(other *task) bool { return other == t })
+	})
+	p.calls = append(p.calls, t)
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *process) Wait(_ context.Context, changed <-chan struct{}, d time.Duration) {
+	t := p.w.current
+	p.waiters = append(p.waiters, waiter{changed, t})
+	t.sleep(time.Microsecond)
+	t.await(p.real(d), func() bool { return isClosed(changed) })
+	p.waiters = slices.DeleteFunc(p.waiters, func(w waiter) bool { return w.task == t })
+}
+
+func (p *process) notifyWaiters() {
+	for _, w := range p.waiters {
+		if isClosed(w.changed) {
+			w.task.poke()
+		}
+	}
+}
+
+func (p *process) Together(n int, f func(int)) {
+	t, left := p.w.current, n
+	for i := range n {
+		p.serve(func() { f(i) }, func(bool) { left--; t.poke() })
+	}
+	t.await(time.Hour, func() bool { return left == 0 })
 }
 
 func (p *process) kill() {
@@ -113,50 +187,55 @@ func (p *process) kill() {
 		return
 	}
 	p.w.logf("%s is gone", p.address)
+	p.w.excuses.ended(p)
 	p.process = nil
-	for _, t := range p.lanes {
+	p.endTasks()
+}
+
+func (p *process) endTasks() {
+	for _, t := range slices.Concat(p.tasks[:], p.calls) {
 		t.stop()
 	}
 }
 
+// stop drains the process as the daemon does.
 func (p *process) stop() {
-	p.w.logf("%s drains", p.address)
-	p.stopping = true
-	p.node.Leave()
-	p.w.after(20*time.Second, p.kill)
+	if p.stopping() {
+		return
+	}
+	w := p.w
+	w.logf("%s drains", p.address)
+	p.node.Drain()
+	w.tasks = append(w.tasks, w.spawn(&p.frozenTill, func(t *task) {
+		until := func(limit time.Duration, done func() bool) {
+			for deadline := w.now + limit; !done() && w.now < deadline && p.process == p; {
+				t.sleep(20 * time.Millisecond)
+			}
+		}
+		until(drainTimeout, func() bool { return p.node.Lifecycle() == node.Left })
+		if others := p.node.View().Peers; len(others) > 0 && p.process == p {
+			for _, other := range others {
+				peers{p}.Nudge(other, nil)
+			}
+			t.sleep(linger)
+		}
+		p.node.Stop()
+		p.notifyWaiters()
+		until(closeGrace, func() bool { return len(p.calls) == 0 })
+		w.after(0, p.kill)
+	}))
 }
+
+func (p *process) stopping() bool { return p.node.Lifecycle() >= node.Draining }
 
 func (p *process) running() bool { return p.process == p && p.frozenTill <= p.w.now }
 
-func (p *process) reach(to lease.Peer) *process {
-	for _, other := range p.w.processes() {
-		if other.address == to.Address && other.running() && !p.w.chance(p.w.flaky) {
-			return other
-		}
-	}
-	return nil
-}
+func (p *process) trouble(till time.Duration) { p.troubledTill = max(p.troubledTill, till) }
 
-func (p *process) Nudge(to lease.Peer) {
-	p.w.after(p.w.upTo(2*time.Millisecond), func() {
-		if other := p.reach(to); other != nil {
-			other.node.Nudged()
-		}
-	})
-}
-
-func (p *process) Pull(_ context.Context, from lease.Peer, era, token string, groups []int) (*snapshot.Counters, error) {
-	t := p.w.current
-	t.sleep(p.w.latency())
-	other := p.reach(from)
-	if other == nil {
-		t.sleep(p.w.upTo(p.lease))
-		return nil, errors.New("unreachable")
+// identity is empty while the process has no session.
+func (p *process) identity() string {
+	if s := p.node.View().Session; s != nil {
+		return s.ID()
 	}
-	var wire bytes.Buffer
-	if err := other.node.Give(&wire, era, token, groups); err != nil {
-		return nil, err
-	}
-	t.sleep(p.w.latency())
-	return snapshot.Decode(&wire)
+	return ""
 }

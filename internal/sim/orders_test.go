@@ -2,10 +2,12 @@ package sim
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/generator"
 )
 
@@ -30,7 +32,7 @@ type issue struct {
 // The layouts are narrow and coarse, so that a few calls use ticks up and two grants that overlap collide.
 func (o *orders) start(w *world) {
 	o.w, o.seen = w, map[issue]bool{}
-	if w.chance(0.5) {
+	if !w.callers.busy || w.chance(0.5) {
 		return
 	}
 	unit := pick(w, "10ms", "100ms", "1s")
@@ -55,18 +57,18 @@ func (o *orders) define(name string, settings map[string]string) {
 	o.defs = append(o.defs, def)
 }
 
-// reconfigure removes a process's generators and adds them again, with no step in between or with some.
-func (o *orders) reconfigure(p *process) {
+// reconfigure removes a process's generators and adds them again after a while.
+func (o *orders) reconfigure(p *process, after time.Duration) {
 	if p == nil || !p.running() {
 		return
 	}
 	configure := func(defs []generator.Definition) {
 		if p.process == p && p.node.Generators().Configure(defs) != nil {
-			o.w.failf("%s refused its own generators", p.address)
+			o.w.broke(service, "%s refused its own generators", p.address)
 		}
 	}
 	configure(nil)
-	o.w.after(pick(o.w, 0, o.w.upTo(time.Second)), func() { configure(o.defs) })
+	o.w.after(after, func() { configure(o.defs) })
 }
 
 func (o *orders) call() {
@@ -83,6 +85,28 @@ func (o *orders) call() {
 		req.Here = o.w.chance(0.5)
 		o.try(p, req, pick(o.w, 1, 1, 3, 40))
 	}
+	if len(running) > 0 && o.w.chance(0.03) {
+		o.callPatiently(running[0], req)
+	}
+}
+
+// callPatiently has a node wait and forward.
+func (o *orders) callPatiently(p *process, req generator.Request) {
+	def, err := p.node.Generators().Definition(req.Name)
+	if err != nil {
+		return
+	}
+	before := o.highest[req.Shard]
+	req.Here = false
+	p.serve(func() {
+		ids, _ := p.dispatch.Fill(context.Background(), dispatch.Trip{Wait: 300 * time.Millisecond}, dispatch.Order{Request: req, Definition: def, Count: 6})
+		for _, id := range ids {
+			if req.Name == "ordered" && id <= before || req.Name != "ordered" && !o.seen[issue{req.Name, id}] {
+				o.w.broke(order, "generator %s: a caller got %d, which was not issued for it", req.Name, id)
+			}
+			before = id
+		}
+	}, func(bool) {})
 }
 
 func (o *orders) callAll(p *process) {
@@ -115,6 +139,9 @@ func (o *orders) allServed() bool {
 		needs = append(needs, need{generator.Request{Name: "flake"}, p}, need{generator.Request{Name: "segment"}, p})
 	}
 	needs = slices.DeleteFunc(needs, func(n need) bool {
+		if !slices.ContainsFunc(o.defs, func(def generator.Definition) bool { return def.Name == n.Name }) {
+			return true
+		}
 		o.met[n] = o.met[n] || o.try(cmp.Or(n.on, pick(o.w, o.w.processes()...)), n.Request, 1)
 		return o.met[n]
 	})
@@ -128,28 +155,39 @@ func (o *orders) try(p *process, req generator.Request, count int) (answered boo
 	if !p.running() {
 		return false
 	}
-	ids := make([]int64, count)
-	n, stall, err := p.node.Generators().Generate(ids, req)
-	if o.w.trace != nil {
-		o.w.logf("%s %s %d gives %v %s %v", p.address, req.Name, req.Shard, ids[:n], stall.Reason, err)
-	}
-	for _, id := range ids[:n] {
-		o.answered++
-		if err := o.issued(req, id); err != nil {
-			o.w.failf("%s, generator %s: %v", p.address, req.Name, err)
-		}
-	}
-	if other := p.reach(stall.Via); other != nil && !req.Here {
+	n, stall, _ := checkedGenerators{p.node.Generators(), p}.Generate(make([]int64, count), req)
+	if other := o.w.listener(stall.Via.Address); other != nil && !req.Here {
 		req.Here = true
 		return o.try(other, req, count-n)
 	}
 	return n > 0
 }
 
+// checkedGenerators have every ID checked at the instant at which it is made.
+type checkedGenerators struct {
+	*generator.Set
+	p *process
+}
+
+func (g checkedGenerators) Generate(ids []int64, req generator.Request) (int, generator.Stall, error) {
+	w := g.p.w
+	n, stall, err := g.Set.Generate(ids, req)
+	if w.trace != nil {
+		w.logf("%s %s %d gives %v %s %v", g.p.address, req.Name, req.Shard, ids[:n], stall.Reason, err)
+	}
+	for _, id := range ids[:n] {
+		w.orders.answered++
+		if err := w.orders.issued(req, id); err != nil {
+			w.broke(order, "%s, generator %s: %v", g.p.address, req.Name, err)
+		}
+	}
+	return n, stall, err
+}
+
 func (o *orders) issued(req generator.Request, id int64) error {
 	if req.Name == "ordered" {
 		if id <= o.highest[req.Shard] {
-			return fmt.Errorf("order: issued %d after %d", id, o.highest[req.Shard])
+			return fmt.Errorf("issued %d after %d", id, o.highest[req.Shard])
 		}
 		o.highest[req.Shard] = id
 		return nil

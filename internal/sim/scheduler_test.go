@@ -64,6 +64,11 @@ type task struct {
 	nap        int // counts sleeps, so that the alarm of an earlier one is ignored
 	resting    bool
 	woken      bool
+	awaiting   bool
+	// preemptible is a task that holds no lock when it reads the clock.
+	preemptible bool
+	// yielded, if not nil, runs each time that the task has.
+	yielded func()
 }
 
 type killed struct{}
@@ -95,6 +100,9 @@ func (t *task) alarm(d time.Duration) {
 			t.current = t
 			t.resume()
 			t.current = nil
+			if t.yielded != nil {
+				t.yielded()
+			}
 		}
 	})
 }
@@ -121,4 +129,19 @@ func (t *task) wake() {
 		t.alarm(10 * time.Microsecond)
 	}
 	t.woken = true
+}
+
+// await sleeps until a condition holds or the time is up. Whoever makes it hold calls poke.
+func (t *task) await(limit time.Duration, done func() bool) {
+	t.awaiting = true
+	for deadline := t.now + limit; !done() && t.now < deadline; {
+		t.sleep(deadline - t.now)
+	}
+	t.awaiting = false
+}
+
+func (t *task) poke() {
+	if t.awaiting {
+		t.alarm(0)
+	}
 }

@@ -15,19 +15,28 @@ import (
 )
 
 var (
-	oneSeed   = flag.Uint64("seed", 0, "replay this seed, and print its trace")
-	firstSeed = flag.Uint64("first", 1, "the first seed")
-	seedCount = flag.Uint64("seeds", 200, "how many seeds to run")
-	runFor    = flag.Duration("for", 0, "run seeds for this long instead")
+	oneSeed        = flag.Uint64("seed", 0, "replay this seed, and print its trace")
+	traceSchedules = flag.Bool("trace", false, "print the trace of each scripted schedule")
+	firstSeed      = flag.Uint64("first", 1, "the first seed")
+	seedCount      = flag.Uint64("seeds", 200, "how many seeds to run")
+	runFor         = flag.Duration("for", 0, "run seeds for this long instead")
+	// A mutant must break the promise that its rule is there for, and not only some other first.
+	onlyPromise = flag.String("promise", "", "fail only for this promise: order, gaps or service")
 )
 
 func run(seed uint64, trace io.Writer) *world {
-	w := newWorld(seed, 0, trace)
+	w := newWorld(seed, trace)
 	defer w.close()
-	if w.chance(0.1) {
+	switch n := w.rand.IntN(100); {
+	case n < 7:
 		w.maintenance()
-	} else {
-		w.storm()
+	case n < 12:
+		w.moves(4)
+	case n < 17:
+		w.embedded = true
+		w.storm(1, embeddedFaults())
+	default:
+		w.storm(pick(w, 1, 2, 2, 3, 3, 4), sharedFaults())
 	}
 	return w
 }
@@ -69,51 +78,5 @@ func TestASeedReplaysExactly(t *testing.T) {
 		if first.Len() == 0 || !bytes.Equal(first.Bytes(), second.Bytes()) {
 			t.Fatalf("seed %d gave two different traces", seed)
 		}
-	}
-}
-
-func TestTheLedgerRejectsBadHistories(t *testing.T) {
-	for name, next := range map[string]func(*ledger) error{
-		"a repeat":            func(l *ledger) error { return l.issued(7, 1, true) },
-		"an unmarked jump":    func(l *ledger) error { return l.issued(9, 1, false) },
-		"too large":           func(l *ledger) error { return l.issued(1<<53, 1, true) },
-		"a low max":           func(l *ledger) error { return l.synced(6, 0, false) },
-		"a bound called true": func(l *ledger) error { return l.synced(9, 0, true) },
-		"a fall of settled":   func(l *ledger) error { _ = l.synced(7, 7, true); return l.synced(7, 6, true) },
-		"an ID below max":     func(l *ledger) error { _ = l.synced(20, 0, false); return l.issued(15, 1, true) },
-	} {
-		var l ledger
-		if err := l.issued(1, 7, false); err != nil {
-			t.Fatal(err)
-		}
-		if next(&l) == nil {
-			t.Errorf("%s passed", name)
-		}
-	}
-}
-
-// A node saves its counters, starts again and issues more. Then both the store and the counters file are
-// put back, so the token matches once more. Only the era shows that the counters are stale.
-func TestCountersFromBeforeARecoveryAreNotUsed(t *testing.T) {
-	w := newWorld(1, 1, nil)
-	defer w.close()
-	m := w.machines[0]
-	m.start(time.Second)
-	w.settle(time.Minute)
-	m.process.stop()
-	w.wait(5 * time.Second)
-	backup := w.store.before(0)
-
-	m.start(time.Second)
-	w.settle(time.Minute)
-	w.callers.callAll(m.process)
-	m.process.kill()
-	w.store.restore(backup)
-	w.store.newHistory()
-	m.present = true
-
-	m.start(time.Second)
-	if w.settle(time.Minute); w.failure != nil {
-		t.Fatal(w.failure)
 	}
 }

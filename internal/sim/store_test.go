@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,30 +14,51 @@ import (
 // simStore is a store that remembers its past, so that it can go back to it.
 type simStore struct {
 	*storetest.Memory
-	w         *world
-	past      []moment
-	histories int
-	downTill  time.Duration
-	// removed holds every identity that was ever taken off the roster, in any history.
-	removed map[string]bool
+	w       *world
+	journal []*write
+	// A history is a run and a number within it. Only a change of run can lose anything.
+	run, backups int
+
+	// Until these times it is down; holds calls back; refuses writes; applies writes but cannot have them
+	// replicated; and takes slow over each call.
+	downTill, pausedTill, readOnlyTill, aloneTill, slowTill time.Duration
+	slow                                                    time.Duration
 }
 
+// A write is one entry of the journal: a Swap, or something done to the whole store.
+type write struct {
+	at time.Duration
+	// by is the identity that made it, if any.
+	by string
+	// One of these two undoes it.
+	undo   []store.Change
+	before *storetest.Memory
+	// acknowledged says that the writer will hear of it, and heard that it has.
+	acknowledged, heard bool
+}
+
+// A moment is the store as it was after so many entries of the journal.
 type moment struct {
-	at   time.Duration
-	data *storetest.Memory
+	entries int
+	data    *storetest.Memory
 }
 
 func newStore(w *world) *simStore {
-	s := &simStore{Memory: storetest.NewMemory(), w: w, removed: map[string]bool{}}
-	s.newHistory()
+	s := &simStore{Memory: storetest.NewMemory(), w: w}
+	if !w.embedded {
+		s.restart()
+	}
 	return s
 }
 
-func (s *simStore) direct() store.Store { return s }
+func (s *simStore) restart() {
+	s.run++
+	s.backUp()
+}
 
-func (s *simStore) newHistory() {
-	s.histories++
-	s.SetHistory(fmt.Sprint("h", s.histories))
+func (s *simStore) backUp() {
+	s.backups++
+	s.SetHistory(fmt.Sprint("h", s.run, "-", s.backups))
 }
 
 func fieldsOf(m *storetest.Memory, name string) []string {
@@ -51,123 +71,78 @@ func fieldsOf(m *storetest.Memory, name string) []string {
 
 func (s *simStore) Read(ctx context.Context, names []string) (store.Snapshot, error) {
 	snap, err := s.Memory.Read(ctx, names)
-	snap.Time = time.UnixMicro(s.w.wall())
+	if !s.w.embedded {
+		snap.Time, snap.Unbroken = time.UnixMicro(s.w.wall()), snap.History[:strings.IndexByte(snap.History, '-')+1]
+		s.w.excuses.watchVouching(snap.History)
+	}
 	return snap, err
 }
 
+// Swap is an operator's.
 func (s *simStore) Swap(ctx context.Context, history string, changes []store.Change) error {
-	err := s.Memory.Swap(ctx, history, changes)
-	if err != nil {
+	return s.apply(ctx, history, changes, nil, &write{acknowledged: true})
+}
+
+func (s *simStore) apply(ctx context.Context, history string, changes []store.Change, by *process, entry *write) error {
+	before, _ := s.Memory.Read(ctx, store.Names(changes))
+	if err := s.Memory.Swap(ctx, history, changes); err != nil {
 		return err
 	}
-	s.past = append(s.past, moment{s.w.now, s.Clone()})
-	for _, c := range changes {
-		if strings.HasPrefix(c.Name, "b/") && c.New == "" {
-			s.removed[c.Name[strings.LastIndex(c.Name, "/")+1:]] = true
+	entry.at = s.w.now
+	for i, c := range changes {
+		if c.New == before.Values[i] {
+			continue
 		}
-		if c.Name == "era" && c.New != c.Old && c.Old != "" && strings.Fields(c.Old)[1] != strings.Fields(c.New)[1] {
-			s.removeAllBut(nil)
-		}
-		if c.New != c.Old && c.Name != "slots" && s.w.trace != nil {
+		entry.undo = append(entry.undo, store.Change{Name: c.Name, New: before.Values[i], Blind: true})
+		if c.Name != "slots" && s.w.trace != nil {
 			s.w.logf("    %s = %s", c.Name, c.New)
 		}
+		if !c.Blind && (strings.HasPrefix(c.Name, "r/") || strings.HasPrefix(c.Name, "w/")) {
+			entry.by = identityIn(c.Name)
+		}
+		s.w.excuses.judgeWrite(by, c, before.Values[i])
 	}
+	s.journal = append(s.journal, entry)
 	return nil
 }
 
-// removeAllBut notes that the running sessions, but for those listed, are off the roster.
-func (s *simStore) removeAllBut(listed []string) {
-	for _, p := range s.w.processes() {
-		if session := p.node.View().Session; session != nil && !slices.Contains(listed, session.ID()) {
-			s.removed[session.ID()] = true
-		}
-	}
-}
+func identityIn(record string) string { return record[strings.LastIndexByte(record, '/')+1:] }
 
 // before returns the store as it was at least d ago, or at its start.
 func (s *simStore) before(d time.Duration) moment {
-	for _, m := range slices.Backward(s.past) {
-		if m.at <= s.w.now-d {
-			return m
+	m := moment{len(s.journal), s.Clone()}
+	m.data.SetHistory("")
+	for ; m.entries > 1 && s.journal[m.entries-1].at > s.w.now-d; m.entries-- {
+		if last := s.journal[m.entries-1]; last.before != nil {
+			m.data.Restore(last.before)
+		} else if err := m.data.Swap(context.Background(), "", last.undo); err != nil {
+			panic(err)
 		}
 	}
-	return s.past[0]
+	return m
+}
+
+// since reports whether any write after a moment matches.
+func (s *simStore) since(m moment, match func(*write) bool) bool {
+	return slices.ContainsFunc(s.journal[m.entries:], match)
 }
 
 func (s *simStore) restore(m moment) {
-	s.removeAllBut(fieldsOf(m.data, "nodes"))
-	s.Restore(m.data)
-	s.past = append(s.past, moment{s.w.now, s.Clone()})
+	if s.since(m, func(lost *write) bool { return lost.acknowledged }) {
+		s.w.excuses.recovery(m.data)
+	}
+	s.replace(m.data)
 }
 
-func (w *world) latency() time.Duration {
-	if w.chance(w.flaky) {
-		return w.upTo(pick(w, 200*time.Millisecond, 2*time.Second, 8*time.Second))
-	}
-	return 50*time.Microsecond + w.upTo(2*time.Millisecond)
+func (s *simStore) flush() { s.replace(storetest.NewMemory()) }
+
+func (s *simStore) replace(data *storetest.Memory) {
+	s.w.excuses.unlistAllBut(fieldsOf(data, "nodes"))
+	s.journal = append(s.journal, &write{at: s.w.now, before: s.Clone(), acknowledged: true})
+	s.Restore(data)
 }
 
-// A link is one process's way to the store. Requests and replies travel apart, and either may be late
-// or lost. A request lands when it arrives, whether or not anyone still waits for it.
-type link struct {
-	store.Store
-	p *process
-}
-
-var errTimeout = errors.New("timed out")
-
-func (l link) Read(ctx context.Context, names []string) (store.Snapshot, error) {
-	var snap store.Snapshot
-	err := l.call(false, func(to store.Store, _ bool) (err error) {
-		snap, err = to.Read(ctx, names)
-		return err
-	})
-	return snap, err
-}
-
-func (l link) Swap(ctx context.Context, history string, changes []store.Change) error {
-	p := l.p
-	if p.w.now < p.stuckTill && strings.HasPrefix(changes[min(1, len(changes)-1)].Name, "w/") {
-		p.w.current.sleep(p.lease / 3)
-		return errTimeout
-	}
-	slow := p.slowThenCut
-	p.slowThenCut = false
-	err := l.call(slow, func(to store.Store, majority bool) error {
-		err := to.Swap(ctx, history, changes)
-		if err == nil && !majority {
-			return errors.New("too few replicas")
-		}
-		return err
-	})
-	if err == nil {
-		p.lastAck = p.w.now
-	}
-	return err
-}
-
-func (l link) call(slowThenCut bool, apply func(to store.Store, majority bool) error) error {
-	p, w, t := l.p, l.p.w, l.p.w.current
-	timeout, there, back := p.lease/3, w.latency(), w.latency()
-	if slowThenCut {
-		back = p.lease / 2 // the process stalls with the reply in its socket
-		timeout, p.cutTill = there+back, w.now+3*p.lease
-	} else if w.now < p.cutTill || w.chance(w.flaky/2) {
-		t.sleep(pick(w, time.Millisecond, timeout))
-		return errTimeout
-	}
-	err := errTimeout
-	w.after(there, func() {
-		if w.now < p.deposedTill {
-			err = apply(p.deposed, false)
-		} else if w.now >= w.store.downTill {
-			err = apply(l.Store, true)
-		}
-	})
-	if there+back > timeout || w.chance(w.flaky/2) {
-		t.sleep(timeout)
-		return errTimeout
-	}
-	t.sleep(there + back)
-	return err
+// calmSince returns the end of the last fault of the whole store.
+func (s *simStore) calmSince() time.Duration {
+	return max(s.downTill, s.pausedTill, s.readOnlyTill, s.aloneTill, s.slowTill)
 }

@@ -10,21 +10,31 @@ import (
 	"time"
 
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/node"
 	"github.com/seqd/seqd/router"
 )
 
 // The simulated world begins in 2027.
 const beginning = 1_800_000_000_000_000
 
-var tables = sync.OnceValue(func() (tables []*router.Table) {
-	for _, groups := range []int{1, 3, 8} {
+// manyGroups is more than fit in one write, or in one handoff to each of three nodes.
+const manyGroups = 130
+
+// A layout is a slot table that all worlds share, since making one takes longer than a run.
+type layout struct {
+	table *router.Table
+	slots lease.Slots
+}
+
+var layouts = sync.OnceValue(func() (layouts []layout) {
+	for _, groups := range []int{1, 3, 8, manyGroups} {
 		table, err := router.NewTable(groups)
 		if err != nil {
 			panic(err)
 		}
-		tables = append(tables, table)
+		layouts = append(layouts, layout{table, lease.SlotsOf(table)})
 	}
-	return tables
+	return layouts
 })
 
 // A world is one run.
@@ -33,24 +43,32 @@ type world struct {
 	rand  *rand.Rand
 	trace io.Writer
 
-	table    *router.Table
-	step     int64
-	maxBytes int64
-	durable  bool
-	halt     bool
+	settings
 	// flaky is the chance that a message is lost or very late.
 	flaky float64
 
 	machines []*machine
 	store    *simStore
+	network  network
 	callers  callers
 	orders   orders
+	excuses  excuses
 	tasks    []*task
 	never    time.Duration // the frozenTill of what is never frozen
 
-	// calmTill holds faults back while the nodes are owed time to notice one that left no trace.
+	// calmTill holds faults back while an assumption is owed time.
 	calmTill time.Duration
+	// busyTill is when the last fault that is under way will have struck.
+	busyTill time.Duration
 	failure  error
+}
+
+// settings are what an operator chooses.
+type settings struct {
+	layout
+	step, maxBytes          int64
+	countersWait            time.Duration
+	durable, halt, embedded bool
 }
 
 func pick[T any](w *world, from ...T) T { return from[w.rand.IntN(len(from))] }
@@ -79,45 +97,65 @@ func (w *world) logger(who string) *slog.Logger {
 	}})).With("on", who)
 }
 
-func (w *world) failf(format string, args ...any) {
-	if w.logf("FAIL: "+format, args...); w.failure == nil {
-		w.failure = fmt.Errorf("at %v: %s", w.now, fmt.Sprintf(format, args...))
+// A promise is a row of docs/guarantees.md, or a few that stand or fall together.
+type promise string
+
+const (
+	// order is Order, Max, Settled, Size and Global IDs: what no fault excuses.
+	order   promise = "order"
+	gaps    promise = "gaps"
+	service promise = "service"
+)
+
+func (w *world) broke(p promise, format string, args ...any) {
+	message := fmt.Sprintf("broken promise of %s: %s", p, fmt.Sprintf(format, args...))
+	w.logf("%s", message)
+	if w.failure == nil && (*onlyPromise == "" || promise(*onlyPromise) == p) {
+		w.failure = fmt.Errorf("at %v: %s", w.now, message)
 	}
 }
 
-func newWorld(seed uint64, machines int, trace io.Writer) *world {
+func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{rand: rand.New(rand.NewPCG(seed, 0x5e9d)), trace: trace}
-	w.table = pick(w, tables()...)
-	w.step, w.maxBytes = pick[int64](w, 1, 10, 10_000), 1<<30
+	w.settings = settings{
+		layout: pick(w, layouts()[:3]...), step: pick[int64](w, 1, 10, 10_000, 10_000, 1<<32), maxBytes: 1 << 30,
+		countersWait: pick(w, 10*time.Second, 30*time.Second),
+	}
+	if w.chance(0.06) {
+		w.layout = layouts()[3]
+	}
+	return w
+}
+
+// build makes the store and the machines, once the settings are final.
+func (w *world) build(machines int) {
+	w.network, w.excuses = newNetwork(), newExcuses(w)
 	w.store = newStore(w)
 	w.create()
-	if machines == 0 {
-		machines = pick(w, 1, 2, 2, 3, 3, 4)
-	}
 	for i := range machines {
 		w.machines = append(w.machines, newMachine(w, fmt.Sprintf("%c:7400", 'a'+i)))
 	}
 	w.callers.start(w)
 	w.orders.start(w)
-	return w
 }
 
 // operator is the configuration of a command run on a machine with a true clock.
 func (w *world) operator() lease.Config {
 	return lease.Config{
-		Store: w.store.direct(), Random: w.rand.Uint64, Log: w.logger("operator"), Groups: w.table.Groups(),
+		Store: w.store, Random: w.rand.Uint64, Log: w.logger("operator"), Slots: w.slots,
 		Clock: func() lease.Instant { return lease.Instant{Wall: w.wall(), Mono: w.now} },
 	}
 }
 
 func (w *world) create() {
-	if err := lease.Create(context.Background(), w.operator(), w.table); err != nil {
+	if err := lease.Create(context.Background(), w.operator(), w.slots); err != nil {
 		panic(err)
 	}
 }
 
 func (w *world) recover() {
 	w.logf("the operator runs recover")
+	w.excuses.recovery(w.store.Memory)
 	w.tasks = append(w.tasks, w.spawn(&w.never, func(t *task) {
 		_, err := lease.Recover(context.Background(), w.operator(), func(_ context.Context, d time.Duration) error {
 			t.sleep(d)
@@ -137,28 +175,28 @@ func (w *world) settle(limit time.Duration) {
 			return
 		}
 		if w.now > deadline {
-			w.failf("service did not resume within %v", limit)
+			w.broke(service, "it did not resume within %v", limit)
+			return
 		}
 	}
 }
 
 func (w *world) balanced() bool {
 	var addresses []string
-	for _, p := range w.processes() {
-		if p.stopping {
-			return false
-		}
+	running := w.processes()
+	for _, p := range running {
 		addresses = append(addresses, p.address)
 	}
-	for _, p := range w.processes() {
-		if r := p.node.Routes(); r.Allocator == nil || r.Unowned > 0 || len(r.Nodes) != len(addresses) {
+	for _, p := range running {
+		if r := p.node.Routes(); p.node.Lifecycle() != node.Ready || r.Allocator == nil || r.Unowned > 0 || len(r.Nodes) != len(addresses) {
 			return false
 		}
 	}
-	routes := w.processes()[0].node.Routes()
-	for g, address := range router.Place(len(routes.Owners), addresses) {
-		if routes.Nodes[routes.Owners[g]].Address != address {
-			return false
+	for g, address := range router.Place(w.table.Groups(), addresses) {
+		for _, p := range running {
+			if r := p.node.Routes(); r.Nodes[r.Owners[g]].Address != address {
+				return false
+			}
 		}
 	}
 	return true
@@ -176,5 +214,8 @@ func (w *world) processes() (running []*process) {
 func (w *world) close() {
 	for _, t := range w.tasks {
 		t.stop()
+	}
+	for _, p := range w.processes() {
+		p.endTasks()
 	}
 }

@@ -7,14 +7,12 @@
 package peerv1
 
 import (
+	v1 "github.com/seqd/seqd/proto/seqd/v1"
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-
-	v1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
 const (
@@ -188,7 +186,9 @@ func (x *ForwardResponse) GetSettled() []int64 {
 }
 
 type NudgeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The groups that were released. With none, anything may have changed.
+	Groups        []uint32 `protobuf:"varint,1,rep,packed,name=groups,proto3" json:"groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -221,6 +221,13 @@ func (x *NudgeRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use NudgeRequest.ProtoReflect.Descriptor instead.
 func (*NudgeRequest) Descriptor() ([]byte, []int) {
 	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *NudgeRequest) GetGroups() []uint32 {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
 }
 
 type NudgeResponse struct {
@@ -260,10 +267,12 @@ func (*NudgeResponse) Descriptor() ([]byte, []int) {
 }
 
 type PullRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Era           string                 `protobuf:"bytes,1,opt,name=era,proto3" json:"era,omitempty"`
-	Token         string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
-	Groups        []uint32               `protobuf:"varint,3,rep,packed,name=groups,proto3" json:"groups,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Era    string                 `protobuf:"bytes,1,opt,name=era,proto3" json:"era,omitempty"`
+	Token  string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	Groups []uint32               `protobuf:"varint,3,rep,packed,name=groups,proto3" json:"groups,omitempty"`
+	// The caller sends Received. Without this, the counters are sent only once.
+	Acknowledges  bool `protobuf:"varint,4,opt,name=acknowledges,proto3" json:"acknowledges,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -319,6 +328,13 @@ func (x *PullRequest) GetGroups() []uint32 {
 	return nil
 }
 
+func (x *PullRequest) GetAcknowledges() bool {
+	if x != nil {
+		return x.Acknowledges
+	}
+	return false
+}
+
 type PullResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next piece of a parcel, in the format of the counters file.
@@ -364,6 +380,290 @@ func (x *PullResponse) GetChunk() []byte {
 	return nil
 }
 
+type ReceivedRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pull          *PullRequest           `protobuf:"bytes,1,opt,name=pull,proto3" json:"pull,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReceivedRequest) Reset() {
+	*x = ReceivedRequest{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReceivedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReceivedRequest) ProtoMessage() {}
+
+func (x *ReceivedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReceivedRequest.ProtoReflect.Descriptor instead.
+func (*ReceivedRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ReceivedRequest) GetPull() *PullRequest {
+	if x != nil {
+		return x.Pull
+	}
+	return nil
+}
+
+type ReceivedResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReceivedResponse) Reset() {
+	*x = ReceivedResponse{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReceivedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReceivedResponse) ProtoMessage() {}
+
+func (x *ReceivedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReceivedResponse.ProtoReflect.Descriptor instead.
+func (*ReceivedResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{7}
+}
+
+type GreetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The identities of the caller, and of the node that it means to reach.
+	From          string `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	To            string `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GreetRequest) Reset() {
+	*x = GreetRequest{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GreetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GreetRequest) ProtoMessage() {}
+
+func (x *GreetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GreetRequest.ProtoReflect.Descriptor instead.
+func (*GreetRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GreetRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *GreetRequest) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+type GreetResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The receiver has greeted the caller too.
+	Mutual        bool `protobuf:"varint,1,opt,name=mutual,proto3" json:"mutual,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GreetResponse) Reset() {
+	*x = GreetResponse{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GreetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GreetResponse) ProtoMessage() {}
+
+func (x *GreetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GreetResponse.ProtoReflect.Descriptor instead.
+func (*GreetResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GreetResponse) GetMutual() bool {
+	if x != nil {
+		return x.Mutual
+	}
+	return false
+}
+
+type RoutesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Era           string                 `protobuf:"bytes,1,opt,name=era,proto3" json:"era,omitempty"`
+	From          string                 `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RoutesRequest) Reset() {
+	*x = RoutesRequest{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoutesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoutesRequest) ProtoMessage() {}
+
+func (x *RoutesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoutesRequest.ProtoReflect.Descriptor instead.
+func (*RoutesRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RoutesRequest) GetEra() string {
+	if x != nil {
+		return x.Era
+	}
+	return ""
+}
+
+func (x *RoutesRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+// It is empty unless the receiver has a lease, and does not list the caller.
+type RoutesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Nodes []*RoutesResponse_Node `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// For each group, its owner's position in nodes, or -1.
+	Owners        []int32 `protobuf:"zigzag32,2,rep,packed,name=owners,proto3" json:"owners,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RoutesResponse) Reset() {
+	*x = RoutesResponse{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoutesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoutesResponse) ProtoMessage() {}
+
+func (x *RoutesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoutesResponse.ProtoReflect.Descriptor instead.
+func (*RoutesResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RoutesResponse) GetNodes() []*RoutesResponse_Node {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *RoutesResponse) GetOwners() []int32 {
+	if x != nil {
+		return x.Owners
+	}
+	return nil
+}
+
 type GenerateRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Era           string                 `protobuf:"bytes,1,opt,name=era,proto3" json:"era,omitempty"`
@@ -376,7 +676,7 @@ type GenerateRequest struct {
 
 func (x *GenerateRequest) Reset() {
 	*x = GenerateRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[6]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -388,7 +688,7 @@ func (x *GenerateRequest) String() string {
 func (*GenerateRequest) ProtoMessage() {}
 
 func (x *GenerateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[6]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -401,7 +701,7 @@ func (x *GenerateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerateRequest.ProtoReflect.Descriptor instead.
 func (*GenerateRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{6}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GenerateRequest) GetEra() string {
@@ -441,7 +741,7 @@ type GenerateResponse struct {
 
 func (x *GenerateResponse) Reset() {
 	*x = GenerateResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[7]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -453,7 +753,7 @@ func (x *GenerateResponse) String() string {
 func (*GenerateResponse) ProtoMessage() {}
 
 func (x *GenerateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[7]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -466,7 +766,7 @@ func (x *GenerateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerateResponse.ProtoReflect.Descriptor instead.
 func (*GenerateResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{7}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GenerateResponse) GetIds() []int64 {
@@ -486,7 +786,7 @@ type AdvanceGeneratorRequest struct {
 
 func (x *AdvanceGeneratorRequest) Reset() {
 	*x = AdvanceGeneratorRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[8]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +798,7 @@ func (x *AdvanceGeneratorRequest) String() string {
 func (*AdvanceGeneratorRequest) ProtoMessage() {}
 
 func (x *AdvanceGeneratorRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[8]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +811,7 @@ func (x *AdvanceGeneratorRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceGeneratorRequest.ProtoReflect.Descriptor instead.
 func (*AdvanceGeneratorRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{8}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AdvanceGeneratorRequest) GetEra() string {
@@ -536,7 +836,7 @@ type AdvanceGeneratorResponse struct {
 
 func (x *AdvanceGeneratorResponse) Reset() {
 	*x = AdvanceGeneratorResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[9]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -548,7 +848,7 @@ func (x *AdvanceGeneratorResponse) String() string {
 func (*AdvanceGeneratorResponse) ProtoMessage() {}
 
 func (x *AdvanceGeneratorResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[9]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -561,7 +861,75 @@ func (x *AdvanceGeneratorResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceGeneratorResponse.ProtoReflect.Descriptor instead.
 func (*AdvanceGeneratorResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{9}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15}
+}
+
+type RoutesResponse_Node struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Address       string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	State         string                 `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
+	BadClock      bool                   `protobuf:"varint,4,opt,name=bad_clock,json=badClock,proto3" json:"bad_clock,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RoutesResponse_Node) Reset() {
+	*x = RoutesResponse_Node{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoutesResponse_Node) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoutesResponse_Node) ProtoMessage() {}
+
+func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoutesResponse_Node.ProtoReflect.Descriptor instead.
+func (*RoutesResponse_Node) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{11, 0}
+}
+
+func (x *RoutesResponse_Node) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RoutesResponse_Node) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *RoutesResponse_Node) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *RoutesResponse_Node) GetBadClock() bool {
+	if x != nil {
+		return x.BadClock
+	}
+	return false
 }
 
 var File_seqd_peer_v1_peer_proto protoreflect.FileDescriptor
@@ -582,15 +950,36 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x0fForwardResponse\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\x03R\x03ids\x12\x1a\n" +
 	"\boutcomes\x18\x02 \x01(\fR\boutcomes\x12\x18\n" +
-	"\asettled\x18\x03 \x03(\x03R\asettled\"\x0e\n" +
-	"\fNudgeRequest\"\x0f\n" +
-	"\rNudgeResponse\"M\n" +
+	"\asettled\x18\x03 \x03(\x03R\asettled\"&\n" +
+	"\fNudgeRequest\x12\x16\n" +
+	"\x06groups\x18\x01 \x03(\rR\x06groups\"\x0f\n" +
+	"\rNudgeResponse\"q\n" +
 	"\vPullRequest\x12\x10\n" +
 	"\x03era\x18\x01 \x01(\tR\x03era\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12\x16\n" +
-	"\x06groups\x18\x03 \x03(\rR\x06groups\"$\n" +
+	"\x06groups\x18\x03 \x03(\rR\x06groups\x12\"\n" +
+	"\facknowledges\x18\x04 \x01(\bR\facknowledges\"$\n" +
 	"\fPullResponse\x12\x14\n" +
-	"\x05chunk\x18\x01 \x01(\fR\x05chunk\"\x8a\x01\n" +
+	"\x05chunk\x18\x01 \x01(\fR\x05chunk\"@\n" +
+	"\x0fReceivedRequest\x12-\n" +
+	"\x04pull\x18\x01 \x01(\v2\x19.seqd.peer.v1.PullRequestR\x04pull\"\x12\n" +
+	"\x10ReceivedResponse\"2\n" +
+	"\fGreetRequest\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\"'\n" +
+	"\rGreetResponse\x12\x16\n" +
+	"\x06mutual\x18\x01 \x01(\bR\x06mutual\"5\n" +
+	"\rRoutesRequest\x12\x10\n" +
+	"\x03era\x18\x01 \x01(\tR\x03era\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\tR\x04from\"\xc6\x01\n" +
+	"\x0eRoutesResponse\x127\n" +
+	"\x05nodes\x18\x01 \x03(\v2!.seqd.peer.v1.RoutesResponse.NodeR\x05nodes\x12\x16\n" +
+	"\x06owners\x18\x02 \x03(\x11R\x06owners\x1ac\n" +
+	"\x04Node\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x14\n" +
+	"\x05state\x18\x03 \x01(\tR\x05state\x12\x1b\n" +
+	"\tbad_clock\x18\x04 \x01(\bR\bbadClock\"\x8a\x01\n" +
 	"\x0fGenerateRequest\x12\x10\n" +
 	"\x03era\x18\x01 \x01(\tR\x03era\x12\x12\n" +
 	"\x04hops\x18\x02 \x01(\rR\x04hops\x12\x1d\n" +
@@ -602,11 +991,14 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x17AdvanceGeneratorRequest\x12\x10\n" +
 	"\x03era\x18\x01 \x01(\tR\x03era\x12:\n" +
 	"\arequest\x18\x02 \x01(\v2 .seqd.v1.AdvanceGeneratorRequestR\arequest\"\x1a\n" +
-	"\x18AdvanceGeneratorResponse2\x86\x03\n" +
+	"\x18AdvanceGeneratorResponse2\xd8\x04\n" +
 	"\vPeerService\x12F\n" +
 	"\aForward\x12\x1c.seqd.peer.v1.ForwardRequest\x1a\x1d.seqd.peer.v1.ForwardResponse\x12@\n" +
 	"\x05Nudge\x12\x1a.seqd.peer.v1.NudgeRequest\x1a\x1b.seqd.peer.v1.NudgeResponse\x12?\n" +
 	"\x04Pull\x12\x19.seqd.peer.v1.PullRequest\x1a\x1a.seqd.peer.v1.PullResponse0\x01\x12I\n" +
+	"\bReceived\x12\x1d.seqd.peer.v1.ReceivedRequest\x1a\x1e.seqd.peer.v1.ReceivedResponse\x12@\n" +
+	"\x05Greet\x12\x1a.seqd.peer.v1.GreetRequest\x1a\x1b.seqd.peer.v1.GreetResponse\x12C\n" +
+	"\x06Routes\x12\x1b.seqd.peer.v1.RoutesRequest\x1a\x1c.seqd.peer.v1.RoutesResponse\x12I\n" +
 	"\bGenerate\x12\x1d.seqd.peer.v1.GenerateRequest\x1a\x1e.seqd.peer.v1.GenerateResponse\x12a\n" +
 	"\x10AdvanceGenerator\x12%.seqd.peer.v1.AdvanceGeneratorRequest\x1a&.seqd.peer.v1.AdvanceGeneratorResponseB4Z2github.com/seqd/seqd/internal/peer/peerv1b\x06proto3"
 
@@ -622,7 +1014,7 @@ func file_seqd_peer_v1_peer_proto_rawDescGZIP() []byte {
 	return file_seqd_peer_v1_peer_proto_rawDescData
 }
 
-var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*ForwardRequest)(nil),             // 0: seqd.peer.v1.ForwardRequest
 	(*ForwardResponse)(nil),            // 1: seqd.peer.v1.ForwardResponse
@@ -630,31 +1022,46 @@ var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*NudgeResponse)(nil),              // 3: seqd.peer.v1.NudgeResponse
 	(*PullRequest)(nil),                // 4: seqd.peer.v1.PullRequest
 	(*PullResponse)(nil),               // 5: seqd.peer.v1.PullResponse
-	(*GenerateRequest)(nil),            // 6: seqd.peer.v1.GenerateRequest
-	(*GenerateResponse)(nil),           // 7: seqd.peer.v1.GenerateResponse
-	(*AdvanceGeneratorRequest)(nil),    // 8: seqd.peer.v1.AdvanceGeneratorRequest
-	(*AdvanceGeneratorResponse)(nil),   // 9: seqd.peer.v1.AdvanceGeneratorResponse
-	(*v1.GenerateRequest)(nil),         // 10: seqd.v1.GenerateRequest
-	(*v1.AdvanceGeneratorRequest)(nil), // 11: seqd.v1.AdvanceGeneratorRequest
+	(*ReceivedRequest)(nil),            // 6: seqd.peer.v1.ReceivedRequest
+	(*ReceivedResponse)(nil),           // 7: seqd.peer.v1.ReceivedResponse
+	(*GreetRequest)(nil),               // 8: seqd.peer.v1.GreetRequest
+	(*GreetResponse)(nil),              // 9: seqd.peer.v1.GreetResponse
+	(*RoutesRequest)(nil),              // 10: seqd.peer.v1.RoutesRequest
+	(*RoutesResponse)(nil),             // 11: seqd.peer.v1.RoutesResponse
+	(*GenerateRequest)(nil),            // 12: seqd.peer.v1.GenerateRequest
+	(*GenerateResponse)(nil),           // 13: seqd.peer.v1.GenerateResponse
+	(*AdvanceGeneratorRequest)(nil),    // 14: seqd.peer.v1.AdvanceGeneratorRequest
+	(*AdvanceGeneratorResponse)(nil),   // 15: seqd.peer.v1.AdvanceGeneratorResponse
+	(*RoutesResponse_Node)(nil),        // 16: seqd.peer.v1.RoutesResponse.Node
+	(*v1.GenerateRequest)(nil),         // 17: seqd.v1.GenerateRequest
+	(*v1.AdvanceGeneratorRequest)(nil), // 18: seqd.v1.AdvanceGeneratorRequest
 }
 var file_seqd_peer_v1_peer_proto_depIdxs = []int32{
-	10, // 0: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
-	11, // 1: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
-	0,  // 2: seqd.peer.v1.PeerService.Forward:input_type -> seqd.peer.v1.ForwardRequest
-	2,  // 3: seqd.peer.v1.PeerService.Nudge:input_type -> seqd.peer.v1.NudgeRequest
-	4,  // 4: seqd.peer.v1.PeerService.Pull:input_type -> seqd.peer.v1.PullRequest
-	6,  // 5: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
-	8,  // 6: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
-	1,  // 7: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
-	3,  // 8: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
-	5,  // 9: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
-	7,  // 10: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
-	9,  // 11: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
-	7,  // [7:12] is the sub-list for method output_type
-	2,  // [2:7] is the sub-list for method input_type
-	2,  // [2:2] is the sub-list for extension type_name
-	2,  // [2:2] is the sub-list for extension extendee
-	0,  // [0:2] is the sub-list for field type_name
+	4,  // 0: seqd.peer.v1.ReceivedRequest.pull:type_name -> seqd.peer.v1.PullRequest
+	16, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
+	17, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
+	18, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
+	0,  // 4: seqd.peer.v1.PeerService.Forward:input_type -> seqd.peer.v1.ForwardRequest
+	2,  // 5: seqd.peer.v1.PeerService.Nudge:input_type -> seqd.peer.v1.NudgeRequest
+	4,  // 6: seqd.peer.v1.PeerService.Pull:input_type -> seqd.peer.v1.PullRequest
+	6,  // 7: seqd.peer.v1.PeerService.Received:input_type -> seqd.peer.v1.ReceivedRequest
+	8,  // 8: seqd.peer.v1.PeerService.Greet:input_type -> seqd.peer.v1.GreetRequest
+	10, // 9: seqd.peer.v1.PeerService.Routes:input_type -> seqd.peer.v1.RoutesRequest
+	12, // 10: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
+	14, // 11: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
+	1,  // 12: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
+	3,  // 13: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
+	5,  // 14: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
+	7,  // 15: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
+	9,  // 16: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
+	11, // 17: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
+	13, // 18: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
+	15, // 19: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
+	12, // [12:20] is the sub-list for method output_type
+	4,  // [4:12] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_seqd_peer_v1_peer_proto_init() }
@@ -668,7 +1075,7 @@ func file_seqd_peer_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_seqd_peer_v1_peer_proto_rawDesc), len(file_seqd_peer_v1_peer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

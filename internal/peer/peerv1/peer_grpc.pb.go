@@ -8,7 +8,6 @@ package peerv1
 
 import (
 	context "context"
-
 	grpc "google.golang.org/grpc"
 	codes "google.golang.org/grpc/codes"
 	status "google.golang.org/grpc/status"
@@ -23,6 +22,9 @@ const (
 	PeerService_Forward_FullMethodName          = "/seqd.peer.v1.PeerService/Forward"
 	PeerService_Nudge_FullMethodName            = "/seqd.peer.v1.PeerService/Nudge"
 	PeerService_Pull_FullMethodName             = "/seqd.peer.v1.PeerService/Pull"
+	PeerService_Received_FullMethodName         = "/seqd.peer.v1.PeerService/Received"
+	PeerService_Greet_FullMethodName            = "/seqd.peer.v1.PeerService/Greet"
+	PeerService_Routes_FullMethodName           = "/seqd.peer.v1.PeerService/Routes"
 	PeerService_Generate_FullMethodName         = "/seqd.peer.v1.PeerService/Generate"
 	PeerService_AdvanceGenerator_FullMethodName = "/seqd.peer.v1.PeerService/AdvanceGenerator"
 )
@@ -40,6 +42,12 @@ type PeerServiceClient interface {
 	Nudge(ctx context.Context, in *NudgeRequest, opts ...grpc.CallOption) (*NudgeResponse, error)
 	// Pull streams the counters of released groups.
 	Pull(ctx context.Context, in *PullRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PullResponse], error)
+	// Received says that pulled counters have arrived, and can be dropped.
+	Received(ctx context.Context, in *ReceivedRequest, opts ...grpc.CallOption) (*ReceivedResponse, error)
+	// Greet shows that one node can call another at its address. A new node takes no group before that.
+	Greet(ctx context.Context, in *GreetRequest, opts ...grpc.CallOption) (*GreetResponse, error)
+	// Routes tells a node that cannot reach the store who has its groups now.
+	Routes(ctx context.Context, in *RoutesRequest, opts ...grpc.CallOption) (*RoutesResponse, error)
 	// Generate asks for global IDs on behalf of a node that lacks the shard, or a good clock.
 	Generate(ctx context.Context, in *GenerateRequest, opts ...grpc.CallOption) (*GenerateResponse, error)
 	// AdvanceGenerator advances a segment on the receiving node alone.
@@ -93,6 +101,36 @@ func (c *peerServiceClient) Pull(ctx context.Context, in *PullRequest, opts ...g
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type PeerService_PullClient = grpc.ServerStreamingClient[PullResponse]
 
+func (c *peerServiceClient) Received(ctx context.Context, in *ReceivedRequest, opts ...grpc.CallOption) (*ReceivedResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReceivedResponse)
+	err := c.cc.Invoke(ctx, PeerService_Received_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *peerServiceClient) Greet(ctx context.Context, in *GreetRequest, opts ...grpc.CallOption) (*GreetResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GreetResponse)
+	err := c.cc.Invoke(ctx, PeerService_Greet_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *peerServiceClient) Routes(ctx context.Context, in *RoutesRequest, opts ...grpc.CallOption) (*RoutesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RoutesResponse)
+	err := c.cc.Invoke(ctx, PeerService_Routes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *peerServiceClient) Generate(ctx context.Context, in *GenerateRequest, opts ...grpc.CallOption) (*GenerateResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GenerateResponse)
@@ -126,6 +164,12 @@ type PeerServiceServer interface {
 	Nudge(context.Context, *NudgeRequest) (*NudgeResponse, error)
 	// Pull streams the counters of released groups.
 	Pull(*PullRequest, grpc.ServerStreamingServer[PullResponse]) error
+	// Received says that pulled counters have arrived, and can be dropped.
+	Received(context.Context, *ReceivedRequest) (*ReceivedResponse, error)
+	// Greet shows that one node can call another at its address. A new node takes no group before that.
+	Greet(context.Context, *GreetRequest) (*GreetResponse, error)
+	// Routes tells a node that cannot reach the store who has its groups now.
+	Routes(context.Context, *RoutesRequest) (*RoutesResponse, error)
 	// Generate asks for global IDs on behalf of a node that lacks the shard, or a good clock.
 	Generate(context.Context, *GenerateRequest) (*GenerateResponse, error)
 	// AdvanceGenerator advances a segment on the receiving node alone.
@@ -148,6 +192,15 @@ func (UnimplementedPeerServiceServer) Nudge(context.Context, *NudgeRequest) (*Nu
 }
 func (UnimplementedPeerServiceServer) Pull(*PullRequest, grpc.ServerStreamingServer[PullResponse]) error {
 	return status.Error(codes.Unimplemented, "method Pull not implemented")
+}
+func (UnimplementedPeerServiceServer) Received(context.Context, *ReceivedRequest) (*ReceivedResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Received not implemented")
+}
+func (UnimplementedPeerServiceServer) Greet(context.Context, *GreetRequest) (*GreetResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Greet not implemented")
+}
+func (UnimplementedPeerServiceServer) Routes(context.Context, *RoutesRequest) (*RoutesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Routes not implemented")
 }
 func (UnimplementedPeerServiceServer) Generate(context.Context, *GenerateRequest) (*GenerateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Generate not implemented")
@@ -223,6 +276,60 @@ func _PeerService_Pull_Handler(srv interface{}, stream grpc.ServerStream) error 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type PeerService_PullServer = grpc.ServerStreamingServer[PullResponse]
 
+func _PeerService_Received_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReceivedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).Received(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_Received_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).Received(ctx, req.(*ReceivedRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PeerService_Greet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GreetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).Greet(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_Greet_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).Greet(ctx, req.(*GreetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PeerService_Routes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RoutesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).Routes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_Routes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).Routes(ctx, req.(*RoutesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _PeerService_Generate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GenerateRequest)
 	if err := dec(in); err != nil {
@@ -273,6 +380,18 @@ var PeerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Nudge",
 			Handler:    _PeerService_Nudge_Handler,
+		},
+		{
+			MethodName: "Received",
+			Handler:    _PeerService_Received_Handler,
+		},
+		{
+			MethodName: "Greet",
+			Handler:    _PeerService_Greet_Handler,
+		},
+		{
+			MethodName: "Routes",
+			Handler:    _PeerService_Routes_Handler,
 		},
 		{
 			MethodName: "Generate",

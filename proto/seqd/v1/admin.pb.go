@@ -357,7 +357,7 @@ type NodeStatus struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Address string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
-	// "joining", "serving" or "leaving".
+	// "joining", "serving" or "leaving"; or "isolated", for a new node that cannot exchange calls with the others.
 	State   string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
 	Groups  int32  `protobuf:"varint,4,opt,name=groups,proto3" json:"groups,omitempty"`
 	LeaseMs int32  `protobuf:"varint,5,opt,name=lease_ms,json=leaseMs,proto3" json:"lease_ms,omitempty"`

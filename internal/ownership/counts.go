@@ -1,16 +1,18 @@
-package cluster
+package ownership
 
 import "sync/atomic"
 
-// Counts are what has happened to groups on this node, through all its terms. No decision reads them.
+// Counts are what has happened to groups on this node, through all its sessions.
 type Counts struct {
 	// Given groups were closed for a handoff. Received ones were opened with the counters of one, and
 	// FailedHandoffs without them.
 	Given, Received, FailedHandoffs atomic.Int64
 	// Takeovers were claimed from an owner that never released them.
-	Takeovers         atomic.Int64
+	Takeovers atomic.Int64
+	// Abandoned are those whose counters a drain could neither pass on nor save.
+	Abandoned         atomic.Int64
 	Raises, Evictions atomic.Int64
 }
 
 // Counts returns the live counts, which the caller only reads.
-func (n *Node) Counts() *Counts { return &n.counts }
+func (o *Owner) Counts() *Counts { return &o.counts }

@@ -1,0 +1,154 @@
+// Package node is one process's share of the cluster, with no transport: its lease, its groups and its
+// generators.
+//
+// The work is split into tasks, so that nothing slow stands in front of something urgent. Step takes one
+// step of one task, and blocks only on the store or a peer. Run gives each task a goroutine; the simulator
+// schedules the same steps from a seed.
+package node
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/seqd/seqd/allocator"
+	"github.com/seqd/seqd/internal/generator"
+	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/ownership"
+	"github.com/seqd/seqd/internal/snapshot"
+)
+
+// Task is a sequence of steps that run one at a time.
+type Task int
+
+const (
+	// Beat renews the lease.
+	Beat Task = iota
+	// Work raises, claims and releases, for groups and generators.
+	Work
+	// Fetch pulls counters from earlier owners.
+	Fetch
+	// Talk greets new nodes, and asks for routes while the store cannot give any.
+	Talk
+	// Tasks is the number of tasks.
+	Tasks
+)
+
+// Peers reaches other nodes. Each call ends within a bounded time.
+type Peers interface {
+	ownership.Peers
+	// Greet calls Greeted on each of the nodes at once, for the identity from.
+	Greet(ctx context.Context, from string, to []lease.Peer) []Greeting
+	// AskRoutes calls RoutesWithout on a node, and returns no nodes if that has none to give.
+	AskRoutes(ctx context.Context, era, from string, to lease.Peer) (nodes []lease.Peer, owners []int32, err error)
+}
+
+// Config sets up a Node.
+type Config struct {
+	// Lease needs no Wake or Standing.
+	Lease  lease.Config
+	Limits ownership.Limits
+	Peers  Peers
+	// Generators are those of the start. More can be configured later.
+	Generators []generator.Definition
+
+	// These are as in ownership.Config.
+	File         ownership.File
+	Saved        *snapshot.Counters
+	CountersWait time.Duration
+	Jumped       func(ownership.Jump)
+
+	// Wake asks for a task's next step to be taken soon. It must not block. Run needs none.
+	Wake func(Task)
+}
+
+// Node is one process's share of the cluster.
+type Node struct {
+	cfg        Config
+	lease      *lease.Node
+	groups     *ownership.Owner
+	generators *generator.Set
+	greeter    greeter
+	hearsay    atomic.Pointer[hearsay]
+	life       atomic.Int32
+	changed    signal
+	alarms     [Tasks]chan struct{}
+
+	renewingSince atomic.Int64 // the end of the last beat that did not renew
+
+	// These belong to Work. failingSince is 0 unless its last step failed.
+	failingSince time.Duration
+	lastError    string
+
+	asked int // counts the requests for routes that gave none, and belongs to Talk
+}
+
+// New returns a Node that does nothing until it is stepped.
+func New(cfg Config) *Node {
+	n := &Node{cfg: cfg}
+	n.cfg.Saved = nil // or it would be kept for as long as the node
+	if cfg.Wake == nil {
+		n.useAlarms()
+	}
+	waker := func(task Task) func() { return func() { n.cfg.Wake(task) } }
+	leasing := cfg.Lease
+	leasing.Wake, leasing.Standing = waker(Beat), n.greeter.standing
+	n.lease = lease.New(leasing)
+	n.groups = ownership.New(ownership.Config{
+		Clock: leasing.Clock, Log: leasing.Log, Address: leasing.Address, Lease: leasing.Lease, Exclusive: leasing.Exclusive,
+		View: n.View, Limits: cfg.Limits, Peers: cfg.Peers, File: cfg.File, Saved: cfg.Saved, CountersWait: cfg.CountersWait,
+		WakeStep: waker(Work), WakeFetch: waker(Fetch), Changed: n.changed.raise, Jumped: cfg.Jumped,
+	})
+	n.generators = generator.NewSet(generator.Config{
+		Node: n.lease, Clock: leasing.Clock, Log: leasing.Log, Lease: leasing.Lease, Address: leasing.Address, Wake: waker(Work),
+	}, cfg.Generators)
+	return n
+}
+
+// Step takes a task's next step, and returns how long the task can rest unless it is woken.
+func (n *Node) Step(ctx context.Context, task Task) time.Duration {
+	switch task {
+	case Beat:
+		return n.beat(ctx)
+	case Work:
+		return n.work(ctx)
+	case Fetch:
+		return n.groups.Fetch(ctx)
+	default:
+		return min(n.greet(ctx), n.askForRoutes(ctx))
+	}
+}
+
+// Groups returns the node's groups, for peers' calls and for counts.
+func (n *Node) Groups() *ownership.Owner { return n.groups }
+
+// Generators returns the node's generators of global IDs.
+func (n *Node) Generators() *generator.Set { return n.generators }
+
+// View returns what the last beat saw.
+func (n *Node) View() *lease.View { return n.lease.View() }
+
+// Answer answers what this node can of a batch at once, and returns the number of keys left unanswered.
+func (n *Node) Answer(b *allocator.Batch, r *allocator.Result) (unanswered int) {
+	if alloc := n.groups.Routes().Allocator; alloc != nil {
+		return alloc.Do(b, r)
+	}
+	r.Reset(b, allocator.NoLease)
+	return len(b.Hashes)
+}
+
+// Changed returns a channel that is closed when a call that had to wait is worth another attempt.
+func (n *Node) Changed() <-chan struct{} { return n.changed.wait() }
+
+// Poll asks for an early beat, for a caller that suspects the routes are stale.
+func (n *Node) Poll() { n.cfg.Wake(Beat) }
+
+// Nudged is the receiving end of Peers.Nudge. With no groups, anything may have changed.
+func (n *Node) Nudged(groups []int) {
+	n.groups.Nudged(groups)
+	if len(groups) == 0 {
+		n.Poll()
+	}
+}
+
+func (n *Node) now() time.Duration { return n.cfg.Lease.Clock().Mono }

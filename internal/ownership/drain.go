@@ -1,0 +1,48 @@
+package ownership
+
+import (
+	"slices"
+	"time"
+
+	"github.com/seqd/seqd/internal/lease"
+)
+
+// finishDrain saves the groups that no peer can take. The outbox is empty.
+func (h *holdings) finishDrain(now time.Duration) {
+	if h.cfg.Saved != nil && (h.view.Leased() || h.any(held)) {
+		return // saved counters are still being claimed, and saving now would drop the rest
+	}
+	if !h.any(held) {
+		h.finished = true
+		return
+	}
+	// This node's own heartbeat must say so too, or a peer might still release groups to it.
+	mayTake := func(p lease.Peer) bool { return p.State != lease.Leaving && p.State != lease.Isolated }
+	if slices.ContainsFunc(h.view.Peers, mayTake) || h.any(in(claiming)) || h.any(in(fetching)) {
+		return
+	}
+	h.finished = true
+	to := h.newHandoff(lease.Peer{}, now)
+	for _, g := range h.first(len(h.groups), in(open)) {
+		h.close(g, to)
+	}
+	if err := h.cfg.File.Save(to.counters); err != nil {
+		h.counts.Abandoned.Add(int64(len(to.counters.Groups)))
+		h.cfg.Log.Error("cannot save the counters; keys jump at the next start", "error", err)
+	}
+}
+
+func held(g *standing) bool { return g.stage != elsewhere }
+
+// Drained reports, to the goroutine that calls Step, whether a drain has passed on or saved every group.
+func (o *Owner) Drained() bool {
+	h := o.holdings.Load()
+	return h == nil || h.finished && !h.any(held)
+}
+
+// abandon ends the holdings of a session that is over.
+func (h *holdings) abandon(draining bool) {
+	if draining {
+		h.counts.Abandoned.Add(int64(len(h.first(len(h.groups), held))))
+	}
+}

@@ -1,0 +1,181 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/ownership"
+	"github.com/seqd/seqd/internal/store"
+	"github.com/seqd/seqd/internal/store/storetest"
+)
+
+// excuses knows what the faults have done, and so which jumps and recoveries "When IDs jump" allows.
+type excuses struct {
+	w *world
+	// eras may end in a recovery.
+	eras map[string]bool
+	// vouched is the last history that was seen recorded in the era.
+	vouched  string
+	sessions map[string]*fate
+	// unreachable is for how long an address has failed to pull from an identity.
+	unreachable map[[2]string]time.Duration
+	// logged has where each group's keys were said to jump to.
+	logged map[int]map[int64]bool
+}
+
+// A fate is what became of one identity.
+type fate struct {
+	process *process
+	// lost says that it ended without passing its groups on.
+	lost bool
+	// unlisted says that another has taken it off the roster, in any history.
+	unlisted  bool
+	sentLeave bool
+	savedAt   time.Duration
+}
+
+func newExcuses(w *world) excuses {
+	return excuses{
+		w: w, eras: map[string]bool{}, sessions: map[string]*fate{},
+		unreachable: map[[2]string]time.Duration{}, logged: map[int]map[int64]bool{},
+	}
+}
+
+func (e *excuses) fate(id string) *fate {
+	if e.sessions[id] == nil {
+		e.sessions[id] = &fate{}
+	}
+	return e.sessions[id]
+}
+
+// current returns the running process that still believes in an identity, or nil.
+func (e *excuses) current(id string) *process {
+	if p := e.fate(id).process; p != nil && p.process == p && p.identity() == id {
+		return p
+	}
+	return nil
+}
+
+// recovery allows the era that some data holds to end.
+func (e *excuses) recovery(data *storetest.Memory) {
+	if era := fieldsOf(data, "era"); len(era) > 0 {
+		e.eras[era[0]] = true
+	}
+}
+
+func (e *excuses) unlistAllBut(listed []string) {
+	for _, p := range e.w.processes() {
+		if id := p.identity(); id != "" && !slices.Contains(listed, id) {
+			e.fate(id).unlisted = true
+		}
+	}
+}
+
+func (e *excuses) saved(p *process) { e.fate(p.identity()).savedAt = e.w.now }
+
+func (e *excuses) ended(p *process) {
+	for _, f := range e.sessions {
+		f.lost = f.lost || f.process == p && !f.sentLeave
+	}
+}
+
+// troubled reports whether a fault has struck a process within the time that can get it expelled.
+func (e *excuses) troubled(p *process) bool {
+	return p.troubledTill > 0 && e.w.now < p.troubledTill+2*lease.Skew
+}
+
+// sent sees each write that a process sends.
+func (e *excuses) sent(p *process, changes []store.Change) {
+	for _, c := range changes[1:min(3, len(changes))] {
+		switch {
+		case !strings.HasPrefix(c.Name, "b/"):
+		case c.New != "":
+			e.fate(identityIn(c.Name)).process = p
+		case identityIn(c.Name) == p.identity():
+			f := e.fate(p.identity())
+			// A node resigns only if its writes have failed, and a drain can be overtaken by that.
+			if f.sentLeave, f.lost = true, f.lost || e.troubled(p); !f.lost && !p.stopping() {
+				e.w.broke(gaps, "%s resigned with no fault", p.address)
+			}
+		}
+	}
+}
+
+// watchVouching allows a recovery if the history has changed and a listed node is in no state to vouch.
+func (e *excuses) watchVouching(history string) {
+	if history == e.vouched || e.w.durable {
+		return
+	}
+	era := fieldsOf(e.w.store.Memory, "era")
+	if len(era) == 0 {
+		return
+	}
+	if era[3] == history {
+		e.vouched = history
+	}
+	if run, _, _ := strings.Cut(history, "-"); strings.HasPrefix(era[3], run+"-") {
+		return
+	}
+	listed := fieldsOf(e.w.store.Memory, "nodes")
+	if len(listed) == 0 || slices.ContainsFunc(listed, func(id string) bool {
+		f := e.fate(id)
+		return f.process.process != f.process || f.lost || f.sentLeave || e.troubled(f.process)
+	}) {
+		e.eras[era[0]] = true
+	}
+}
+
+// judgeWrite sees each change that lands. by is nil for an operator.
+func (e *excuses) judgeWrite(by *process, c store.Change, old string) {
+	switch {
+	case c.Name == "era" && old != "":
+		if was := strings.Fields(old)[1]; was != strings.Fields(c.New)[1] {
+			e.unlistAllBut(nil)
+			if by != nil && !e.eras[was] {
+				e.w.broke(gaps, "%s began a recovery, though nothing was lost and every node could vouch", by.address)
+			}
+		}
+	case strings.HasPrefix(c.Name, "b/") && c.New == "" && !c.Blind:
+		f := e.fate(identityIn(c.Name))
+		f.lost, f.unlisted = true, true
+		if victim := e.current(identityIn(c.Name)); victim != nil && !f.sentLeave && !e.troubled(victim) && !e.outlasted(victim) {
+			e.w.broke(gaps, "%s was expelled with no fault", victim.address)
+		}
+	}
+}
+
+// outlasted reports whether an outage, too short for a node with a longer lease to notice, may have cut
+// this one off for longer than its own.
+func (e *excuses) outlasted(victim *process) bool {
+	return e.w.now < e.w.store.calmSince()+2*lease.Skew &&
+		slices.ContainsFunc(e.w.processes(), func(p *process) bool { return p.lease > victim.lease })
+}
+
+// judgeJump sees each jump that a node logs.
+func (e *excuses) judgeJump(p *process, j ownership.Jump) {
+	w, owner := e.w, e.fate(j.Owner)
+	if e.logged[j.Group] == nil {
+		e.logged[j.Group] = map[int64]bool{}
+	}
+	e.logged[j.Group][j.To] = true
+	var allowed bool
+	switch j.Cause {
+	case ownership.Recovery:
+		allowed = j.To == p.node.View().Floor
+	case ownership.Crash:
+		allowed = owner.lost
+	case ownership.PullFailed:
+		allowed = owner.lost || e.unreachable[[2]string{p.address, j.Owner}] > 2*p.lease || e.troubled(p) && w.flaky > 0
+	case ownership.FileMissing:
+		allowed = owner.process.tampered || w.now-owner.savedAt > w.countersWait*9/10
+	case ownership.Evicted:
+		allowed = w.maxBytes < 1<<20
+	case ownership.Advanced:
+		allowed = w.callers.greedy
+	}
+	if !allowed || w.callers.gapless {
+		w.broke(gaps, "%s let group %d jump to %d, and no fault allows it: %s", p.address, j.Group, j.To, j.Cause)
+	}
+}

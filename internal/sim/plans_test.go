@@ -1,0 +1,178 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/store"
+)
+
+func (w *world) anyLease() time.Duration {
+	return pick(w, time.Second, 3*time.Second, 3*time.Second, lease.Skew)
+}
+
+// storm runs a few kinds of fault, chosen by the seed, so that each gets to meet the others often.
+func (w *world) storm(machines int, faults []fault) {
+	if !w.embedded {
+		w.flaky, w.durable, w.halt = pick(w, 0, 0, 0.01, 0.1), w.chance(0.1), w.chance(0.1)
+	}
+	if w.chance(0.1) {
+		w.maxBytes = 500
+	}
+	w.callers.busy = true
+	w.build(machines)
+	kinds := []fault{pick(w, faults[:2]...)}
+	for range 1 + w.rand.IntN(4) {
+		kinds = append(kinds, pick(w, faults...))
+	}
+	leaseFor := w.anyLease
+	if same := w.anyLease(); w.chance(0.5) {
+		leaseFor = func() time.Duration { return same }
+	}
+	for _, m := range w.machines {
+		m.rate, m.offset = pick(w, 0.955, 1, 1.045), pick(w, -maxOffset, 0, maxOffset)
+		if w.chance(0.8) {
+			m.start(leaseFor())
+		}
+	}
+
+	for range 4 + w.rand.IntN(12) {
+		w.wait(w.upTo(pick(w, 10*time.Millisecond, time.Second, 4*time.Second, 14*time.Second)))
+		for w.now < w.calmTill && w.failure == nil {
+			w.wait(w.calmTill - w.now)
+		}
+		if w.failure != nil {
+			return
+		}
+		if m := pick(w, w.machines...); m.process == nil && w.chance(0.7) {
+			m.start(leaseFor())
+		} else {
+			f := pick(w, kinds...)
+			w.logf("fault at %s: %s", m.address, f.name)
+			f.strike(w, m)
+		}
+	}
+	w.wait(max(2*time.Second, w.busyTill-w.now))
+	w.wait(max(0, w.calmTill-w.now))
+	w.heal()
+}
+
+// heal ends the faults, and expects service back. Only a halted cluster gets help.
+func (w *world) heal() {
+	w.logf("the faults end")
+	w.flaky = 0
+	quiet := max(w.now, w.store.calmSince())
+	for _, p := range w.processes() {
+		p.trap = nil
+		quiet = max(quiet, p.troubledTill)
+	}
+	clear(w.network.severedTill)
+	w.wait(quiet - w.now)
+	w.awaitStops(drainTimeout + 5*time.Second)
+	if len(w.processes()) == 0 {
+		w.machines[0].start(w.anyLease())
+	}
+	for range 3 {
+		if w.halt && w.runUntil(w.now+3*lease.Skew, w.halted) {
+			w.recover()
+			w.wait(lease.Skew)
+		}
+	}
+	w.settle(w.countersWait + time.Minute)
+}
+
+func (w *world) halted() bool {
+	era := fieldsOf(w.store.Memory, "era")
+	return len(era) > 1 && era[1] == "halted"
+}
+
+func (w *world) awaitStops(limit time.Duration) {
+	for deadline := w.now + limit; slices.ContainsFunc(w.processes(), (*process).stopping) && w.failure == nil; w.wait(10 * time.Millisecond) {
+		if w.now > deadline {
+			w.broke(service, "the nodes did not stop within %v", limit)
+			return
+		}
+	}
+}
+
+// maintenance does only what is planned, and so must make no jump: nodes join, leave and restart, and
+// the store restarts cleanly or is backed up under them.
+func (w *world) maintenance() {
+	w.callers.busy, w.callers.gapless = true, true
+	w.build(pick(w, 1, 2, 2, 3, 3, 4))
+	w.machines[0].start(w.anyLease())
+	for range 6 {
+		w.settle(20 * time.Second)
+		switch m := pick(w, w.machines...); {
+		case w.failure != nil:
+			return
+		case w.chance(0.2):
+			w.logf("the store restarts")
+			w.store.restart()
+			w.store.downTill = w.now + w.upTo(8*time.Second)
+			w.store.readOnlyTill = w.store.downTill + pick(w, 0, w.upTo(8*time.Second))
+			w.wait(w.store.calmSince() - w.now + 2*time.Second)
+		case m.process == nil:
+			m.start(w.anyLease())
+		default:
+			w.restart(pick(w, []*process{m.process}, w.processes()))
+		}
+	}
+	w.settle(20 * time.Second)
+}
+
+// restart stops some nodes, together or one by one. If they were the last, it starts them again.
+func (w *world) restart(stopping []*process) {
+	for _, p := range stopping {
+		p.stop()
+		w.wait(w.upTo(pick(w, time.Millisecond, 600*time.Millisecond, 2*time.Second)))
+	}
+	if w.awaitStops(15 * time.Second); len(w.processes()) > 0 {
+		return
+	}
+	if w.chance(0.3) {
+		w.store.backUp()
+	}
+	for _, p := range stopping {
+		p.start(3 * time.Second)
+		w.wait(w.upTo(pick(w, 100*time.Millisecond, w.countersWait/4)))
+	}
+}
+
+// moves has nodes join and leave while the store is paused for up to half a lease at a time, and replies
+// from it are lost. No call may fail, and no ID be lost.
+func (w *world) moves(count int) {
+	const leaseFor = 3 * time.Second
+	w.callers.busy, w.callers.gapless, w.callers.unfailing = true, true, true
+	w.step = 10_000
+	w.build(4)
+	w.machines[0].start(leaseFor)
+	for range count {
+		if w.settle(20 * time.Second); w.failure != nil {
+			return
+		}
+		if m := pick(w, w.machines...); m.process == nil {
+			m.start(leaseFor)
+		} else if len(w.processes()) > 1 {
+			m.process.stop()
+		}
+		p, pause := pick(w, w.processes()...), w.upTo(leaseFor/2)
+		p.trap = func(changes []store.Change, t *trip) bool {
+			if !writesRecords(changes) || w.chance(0.5) {
+				return false
+			}
+			if t.replyLost = w.chance(0.3); !t.replyLost {
+				w.store.pausedTill, t.there = w.now+pause, pause
+			}
+			return true
+		}
+		w.wait(2 * time.Second)
+		p.trap = nil
+		w.awaitStops(drainTimeout)
+		w.wait(max(0, w.store.pausedTill+leaseFor-w.now))
+	}
+	w.settle(20 * time.Second)
+	w.wait(2 * time.Second)
+	w.callers.requireDelivery()
+}
