@@ -56,20 +56,14 @@ var floods = []flood{
 		to.sendRaw(to.http, count, syncOverHTTP(floodKeys), "HTTP/1.1 200", "HTTP/1.1 429")
 	}},
 	{"unread gRPC replies in a row", 400, 7290, func(to floodTarget, count int) {
-		conn, request := to.dial(), to.encode(&seqdv1.SyncRequest{Keys: slices.Repeat([]string{"k"}, floodKeys)})
-		for range count {
-			if !to.callAndIgnore(conn, seqdv1.SequenceService_Sync_FullMethodName, request) {
-				return
-			}
-		}
+		to.callInARow(count, seqdv1.SequenceService_Sync_FullMethodName, &seqdv1.SyncRequest{Keys: slices.Repeat([]string{"k"}, floodKeys)})
 	}},
 	{"unread gRPC replies at once", 400, 7290, func(to floodTarget, count int) {
 		conn, request := to.dial(), to.encode(&seqdv1.SyncRequest{KeyHashes: make([]uint64, floodKeys)})
 		together(count, func() { to.callAndIgnore(conn, seqdv1.SequenceService_Sync_FullMethodName, request) })
 	}},
 	{"unread global IDs", 600, 7290, func(to floodTarget, count int) {
-		conn, request := to.dial(), to.encode(&seqdv1.GenerateRequest{Count: floodKeys})
-		together(count, func() { to.callAndIgnore(conn, seqdv1.SequenceService_Generate_FullMethodName, request) })
+		to.callInARow(count, seqdv1.SequenceService_Generate_FullMethodName, &seqdv1.GenerateRequest{Count: floodKeys})
 	}},
 	{"unread streams", 100, 1270, func(to floodTarget, count int) {
 		request := to.encode(&seqdv1.StreamRequest{Keys: slices.Repeat([]string{"k"}, floodKeys)})
@@ -176,6 +170,14 @@ func (to floodTarget) encode(m proto.Message) []byte {
 // dial fixes the window, which keeps gRPC from growing its own buffer to take the replies.
 func (to floodTarget) dial() *grpc.ClientConn {
 	return to.node.dial(grpc.WithStaticStreamWindowSize(64<<10), grpc.WithDefaultCallOptions(grpc.ForceCodecV2(preEncoded{})))
+}
+
+// callInARow stops when the node cuts its one connection off.
+func (to floodTarget) callInARow(count int, method string, m proto.Message) {
+	conn, request := to.dial(), to.encode(m)
+	for answered := true; answered && count > 0; count-- {
+		answered = to.callAndIgnore(conn, method, request)
+	}
 }
 
 // callAndIgnore reports whether the node began to answer.
