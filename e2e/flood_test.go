@@ -41,7 +41,8 @@ const (
 
 var floods = []flood{
 	{"too many keys over HTTP", 8, 80, func(to floodTarget, count int) {
-		to.sendRaw(to.http, count, syncOverHTTP(4_000_000), "HTTP/1.1 413")
+		// Among other floods, a body may wait for room until its time is up.
+		to.sendRaw(to.http, count, syncOverHTTP(4_000_000), "HTTP/1.1 413", "HTTP/1.1 429")
 	}},
 	{"too many keys over gRPC", 8, 80, func(to floodTarget, count int) {
 		request := bytes.Repeat(to.encode(&seqdv1.SyncRequest{Keys: []string{"k"}}), 5_000_000)
