@@ -28,7 +28,7 @@ func connect(t *testing.T, text string) (*HTTP, net.Conn) {
 	listener := bufconn.Listen(1024)
 	gate, _ := access.NewGate(access.Config{})
 	d := NewHTTP(listener, "", gate, Monitor{}, slog.New(slog.DiscardHandler))
-	d.Open(service.New(service.Config{}))
+	d.Open(new(service.Service))
 	go func() {
 		if err := d.Serve(); err != nil {
 			t.Error(err)
