@@ -32,9 +32,12 @@ func longestJSONList(body []byte) (longest int) {
 }
 
 // longestProtoList counts the items of the longest repeated field, whose pieces may be packed or not, and
-// lie anywhere. No request has a list inside a message, or more fields than maxFields; a test holds them to it.
-func longestProtoList(data []byte, m proto.Message) (longest int) {
-	fields := m.ProtoReflect().Descriptor().Fields()
+// lie anywhere. No request has a list of messages, or more fields than maxFields; a test holds them to it.
+func longestProtoList(data []byte, m proto.Message) int {
+	return longestAmong(data, m.ProtoReflect().Descriptor().Fields())
+}
+
+func longestAmong(data []byte, fields protoreflect.FieldDescriptors) (longest int) {
 	var items [maxFields]int
 	var field protoreflect.FieldDescriptor
 	for len(data) > 0 {
@@ -45,8 +48,8 @@ func longestProtoList(data []byte, m proto.Message) (longest int) {
 		if field == nil || field.Number() != number {
 			field = fields.ByNumber(number)
 		}
-		if field != nil && field.IsList() {
-			items[field.Index()] += itemsIn(data[:n], kind, field.Kind())
+		if field != nil && (field.IsList() || field.Message() != nil) {
+			items[field.Index()] += itemsIn(data[:n], kind, field)
 			longest = max(longest, items[field.Index()])
 		}
 		data = data[n:]
@@ -56,13 +59,18 @@ func longestProtoList(data []byte, m proto.Message) (longest int) {
 
 const maxFields = 16
 
-// itemsIn takes one whole piece of a list, with its tag.
-func itemsIn(piece []byte, wire protowire.Type, kind protoreflect.Kind) (items int) {
+// itemsIn takes one whole piece of a list or of a message, with its tag. A message's pieces are merged, so
+// their lists add up too.
+func itemsIn(piece []byte, wire protowire.Type, field protoreflect.FieldDescriptor) (items int) {
+	kind := field.Kind()
 	if wire != protowire.BytesType || kind == protoreflect.StringKind {
 		return 1
 	}
 	_, _, n := protowire.ConsumeTag(piece)
 	packed, _ := protowire.ConsumeBytes(piece[n:])
+	if kind == protoreflect.MessageKind {
+		return longestAmong(packed, field.Message().Fields())
+	}
 	if kind == protoreflect.Fixed64Kind {
 		return len(packed) / 8
 	}

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
-	_ "github.com/seqd/seqd/internal/peer/peerv1" // its requests are measured too
+	"github.com/seqd/seqd/internal/peer/peerv1"
 	"github.com/seqd/seqd/internal/server/intake"
 	"github.com/seqd/seqd/internal/service"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
@@ -49,19 +49,27 @@ func FuzzProtoListsAreMeasuredAsDecoded(f *testing.F) {
 	})
 }
 
+func TestAListInsideAMessageIsMeasured(t *testing.T) {
+	m := &peerv1.ReceivedRequest{Pull: &peerv1.PullRequest{Groups: []uint32{1, 300, 3}}}
+	data, _ := proto.Marshal(m)
+	if got := longestProtoList(slices.Concat(data, data), m); got != 6 {
+		t.Errorf("got %d, want 6", got)
+	}
+}
+
 func TestEveryRequestCanBeMeasured(t *testing.T) {
-	var check func(m protoreflect.MessageDescriptor, nested bool)
-	check = func(m protoreflect.MessageDescriptor, nested bool) {
+	var check func(m protoreflect.MessageDescriptor)
+	check = func(m protoreflect.MessageDescriptor) {
 		if m.Fields().Len() > maxFields {
 			t.Errorf("%s has too many fields", m.FullName())
 		}
 		known := []protoreflect.Kind{protoreflect.StringKind, protoreflect.Fixed64Kind, protoreflect.Int64Kind, protoreflect.Uint32Kind}
 		for i := range m.Fields().Len() {
 			switch field := m.Fields().Get(i); {
-			case field.Cardinality() == protoreflect.Repeated && (nested || !slices.Contains(known, field.Kind())):
+			case field.Cardinality() == protoreflect.Repeated && !slices.Contains(known, field.Kind()):
 				t.Errorf("the list %s cannot be measured", field.FullName())
 			case field.Message() != nil:
-				check(field.Message(), true)
+				check(field.Message())
 			}
 		}
 	}
@@ -70,7 +78,7 @@ func TestEveryRequestCanBeMeasured(t *testing.T) {
 			methods := file.Services().Get(i).Methods()
 			for j := range methods.Len() {
 				if name := string(file.Package()); strings.HasPrefix(name, "seqd.") || strings.HasPrefix(name, "grpc.") {
-					check(methods.Get(j).Input(), false)
+					check(methods.Get(j).Input())
 				}
 			}
 		}
