@@ -18,7 +18,7 @@ IDS   ?= 50000000
 FIRST ?= $(shell date +%s)000000
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist size windows run test race lint tidy typecheck node-modules generate promise cluster simulate mutate soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
+.PHONY: help build dist size windows run test race lint tidy typecheck node-modules generate promise cluster simulate mutate moves soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -60,8 +60,11 @@ race: ## Run the tests under the race detector
 simulate: ## Run the simulator on new seeds (FOR=5m or SEEDS=100000; FIRST=N SEEDS=1 replays one)
 	go test ./internal/sim -run TestSeeds -v -timeout 0 $(if $(SEEDS),-seeds $(SEEDS),-for $(FOR)) -first $(FIRST)
 
-mutate: ## Remove each safety rule in turn, and check that a test notices
-	go test ./internal/sim -run EverySafetyRule -v -mutate -timeout 30m
+mutate: ## Remove each rule in turn, and check that a promise breaks (MUTANTS=few is quick)
+	go test ./internal/sim -run EveryRule -v -count=1 -mutate $(or $(MUTANTS),all) -timeout 60m
+
+moves: ## Make 200 planned moves while Redis is paused at random (needs redis-server)
+	go test ./e2e -run PlannedMoves -v -count=1 -timeout 30m -moves 200
 
 soak: ## Take 50 million global IDs of each kind through faults, and check them (IDS=N; needs redis-server)
 	go test ./e2e -run SoakOfGlobalIDs -v -count=1 -timeout 30m -soak-ids $(IDS) -soak-outage 30s

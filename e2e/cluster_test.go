@@ -36,6 +36,13 @@ type member struct {
 	raw *rawCaller
 }
 
+func (m *member) advertised() string {
+	if m.front == nil {
+		return m.Addr()
+	}
+	return m.front.addr()
+}
+
 // cluster is nodes on one Redis, with a proxy on every path.
 type cluster struct {
 	t       *testing.T
@@ -124,7 +131,7 @@ func (n *node) routes(era string) *seqdv1.RoutesResponse {
 func (c *cluster) placement(serving []*member) []string {
 	addrs := make([]string, len(serving))
 	for i, m := range serving {
-		addrs[i] = m.front.addr()
+		addrs[i] = m.advertised()
 	}
 	return router.Place(len(c.busy), addrs)
 }

@@ -23,7 +23,7 @@ func usedFolder(t *testing.T, end func(*node), flags ...string) string {
 // nextFrom serves from a folder for long enough to take one ID of the key k.
 func nextFrom(t *testing.T, dir string, flags ...string) int64 {
 	t.Helper()
-	n := startNode(t, append(flags, "--data-dir="+dir)...)
+	n := startNode(t, append(flags, "--data-dir="+dir, "--counters-wait=1s")...)
 	defer n.stop()
 	return newCaller(t, newHistory(t), n.Addr()).take("k", 1)
 }
@@ -190,8 +190,8 @@ func TestFullDiskIsNamed(t *testing.T) {
 		t.Fatal("the disk did not fill")
 	}
 	awaitWarning(n, "is full")
-	if n.status().GetStore().GetError() == "" {
-		t.Error("status gives the store no error")
+	if store := n.status().GetStore(); store.GetError() == "" || store.GetHealthy() {
+		t.Errorf("status says of the store: %v", store)
 	}
 	must(t, os.Remove(filler))
 	testenv.Eventually(t, "status to clear", func() bool {

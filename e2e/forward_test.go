@@ -57,7 +57,7 @@ func TestNodesWithDifferentFlagsAgreeOnOneOwnerForEachGroup(t *testing.T) {
 	requireOneOwner()
 }
 
-// The owner advertises an address that leads to the other node, so that one forwards to itself.
+// The address that the owner advertises comes to lead to the other node, so that one forwards to itself.
 func TestForwardingLoopEndsAtTheLastHop(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, longLease)
@@ -65,16 +65,18 @@ func TestForwardingLoopEndsAtTheLastHop(t *testing.T) {
 	c.requireNoJump()
 	var misled *member
 	var key string
+	own := testenv.FreeAddr(t)
 	for key == "" {
-		misled = &member{front: startProxy(t, n.Addr())}
+		misled = &member{front: startProxy(t, own)}
 		for group, addr := range c.placement([]*member{n, misled}) {
 			if addr == misled.front.addr() {
 				key = c.quiet[group]
 			}
 		}
 	}
-	misled.node = startNode(t, c.redis.flag(), longLease, "--advertise="+misled.front.addr())
+	misled.node = startNodeAt(t, own, c.redis.flag(), longLease, "--advertise="+misled.front.addr())
 	c.settle(n, misled)
+	misled.front.leadTo(n.Addr())
 
 	era := n.status().GetEra()
 	var hops atomic.Int64

@@ -37,9 +37,7 @@ func TestJoinLeaveAndRollingRestartFailNoCallAndMakeNoJump(t *testing.T) {
 		l.stopWithoutFailures()
 	}
 	c.requireNoJump()
-	// On a starved machine, a reply from a node that has left can come too late, which burns its few IDs.
-	// A jump would skip thousands.
-	c.history.requireGapsUpTo(t, 100)
+	c.history.requireNoGaps(t)
 }
 
 func TestStoppingAndStartingEveryNodeMakesNoJump(t *testing.T) {

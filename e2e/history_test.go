@@ -98,13 +98,8 @@ func (h *history) issuedSince(key string, since int64) bool {
 // requireNoGaps fails unless every key got exactly the IDs from 1 up. No call may be in flight.
 func (h *history) requireNoGaps(t *testing.T) {
 	t.Helper()
-	h.requireGapsUpTo(t, 0)
-}
-
-func (h *history) requireGapsUpTo(t *testing.T, missing int64) {
-	t.Helper()
 	for _, key := range slices.Sorted(maps.Keys(h.calls)) {
-		if count, highest := h.issued(key); count > highest || count < highest-missing {
+		if count, highest := h.issued(key); count != highest {
 			t.Fatalf("key %q got %d IDs, but the highest is %d", key, count, highest)
 		}
 	}

@@ -200,7 +200,10 @@ func TestHTTPDrainAnswersAWaitingCallAndOutlastsNoStalledOne(t *testing.T) {
 	waiting, stalled := begin(), begin()
 	_, err := io.WriteString(waiting, `{"key":"k"}`)
 	must(t, err)
-	n.stop()
+	if err := n.Stop(t.Context()); err == nil || n.ExitCode() != 1 {
+		t.Errorf("a drain that was cut short exited with %d: %v", n.ExitCode(), err)
+	}
+	requirePhrases(t, n.log(), "--drain-timeout", "will jump")
 	reply, _ := io.ReadAll(waiting)
 	requirePhrases(t, string(reply), "HTTP/1.1 503", "UNAVAILABLE")
 	// Had the node waited for the read timeout, it would have said so.

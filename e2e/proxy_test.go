@@ -53,3 +53,9 @@ func (p *proxy) add(toxic string) {
 	_, err := p.inner.Toxics.AddToxicJson(strings.NewReader(toxic))
 	must(p.t, err)
 }
+
+// leadTo drops every connection, and sends new ones to another address.
+func (p *proxy) leadTo(upstream string) {
+	p.t.Helper()
+	must(p.t, p.inner.Update(&toxiproxy.Proxy{Listen: p.addr(), Upstream: upstream, Enabled: true}))
+}

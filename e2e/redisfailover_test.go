@@ -90,7 +90,7 @@ func TestRedisClusterMovesWithTLSAndLeastPrivilege(t *testing.T) {
 	t.Parallel()
 	// Until the last step, a busy machine must not cause a failover.
 	c := testenv.StartCluster(t, 1, append(lockedRedisArgs(t), "--cluster-node-timeout", "5000")...)
-	grantDocumented(t, c.Nodes, dataSecret, dataRules, "+cluster|slots +asking")
+	grantDocumented(t, c.Nodes, dataSecret, dataRules, "+cluster|slots +asking", "+config|get")
 	r := startStoreRig(t, storeFlagAsUser(c.URL()), longLease, "--log-level=debug")
 	requirePhrases(t, r.nodes[0].log(), twoPrimariesWarning)
 

@@ -13,13 +13,13 @@ import (
 	"github.com/seqd/seqd/internal/testenv"
 )
 
-// The first two nodes have one hostname, and even advertise one address.
+// The nodes have one hostname.
 func TestWorkerIDsAreNeverSharedAndAreRecycled(t *testing.T) {
 	t.Parallel()
 	r := startSnowflakeRig(t, "pair: {kind: snowflake, workers: 6-7}")
 	first := r.join(longLease)
 	own := first.worker("pair")
-	twin := r.join(longLease, "--advertise="+first.Addr())
+	twin := r.join(longLease)
 	if other := twin.worker("pair"); own+other != 6+7 || first.worker("pair") != own {
 		t.Fatalf("the worker IDs are %d and %d", own, other)
 	}

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/Shopify/toxiproxy/v2"
-
 	"github.com/seqd/seqd/internal/testenv"
 )
 
@@ -66,8 +64,4 @@ func startRedisEndpoint(t *testing.T, r *testenv.Redis) redisEndpoint {
 
 func (e redisEndpoint) flag() string { return "--store=redis://" + e.addr() }
 
-// leadTo drops every connection, and sends new ones to r.
-func (e redisEndpoint) leadTo(r *testenv.Redis) {
-	e.t.Helper()
-	must(e.t, e.inner.Update(&toxiproxy.Proxy{Listen: e.addr(), Upstream: r.Addr, Enabled: true}))
-}
+func (e redisEndpoint) leadTo(r *testenv.Redis) { e.proxy.leadTo(r.Addr) }

@@ -36,6 +36,9 @@ func (n *Node) DataDir() string { return n.dataDir }
 // SetBinary changes the program that Start runs.
 func (n *Node) SetBinary(path string) { n.argv[0] = path }
 
+// AddArgs gives further flags to the next Start.
+func (n *Node) AddArgs(args ...string) { n.argv = append(n.argv, args...) }
+
 // Start runs the node again with the same address and folder, and waits until it is ready.
 func (n *Node) Start(ctx context.Context) error {
 	if err := n.start(); err != nil {

@@ -28,6 +28,8 @@ type Routes struct {
 	Owners []int32
 	// Unowned counts the groups that no listed node has yet opened, as far as this one can tell.
 	Unowned int
+	// Saved counts those of them whose counters are in the File of a node that has yet to come back.
+	Saved int
 	// Damage says why some group's record cannot be read. That group is served by nobody.
 	Damage error
 }
@@ -79,6 +81,9 @@ func (h *holdings) publish() {
 		if at < 0 || g.record.Token != "" || at == r.Self && g.stage != open {
 			r.Unowned++
 		}
+		if g.record.Token != "" && g.record.Successor == "" {
+			r.Saved++
+		}
 		if at < 0 {
 			at = position(h.ring.Owner(i).ID)
 		}
@@ -92,7 +97,7 @@ func (h *holdings) publish() {
 	if r.Damage != nil && old.Damage == nil {
 		h.cfg.Log.Error("a group cannot be served", "error", r.Damage)
 	}
-	if !same || r.Unowned != old.Unowned || (r.Damage == nil) != (old.Damage == nil) {
+	if !same || r.Unowned != old.Unowned || r.Saved != old.Saved || (r.Damage == nil) != (old.Damage == nil) {
 		h.setRoutes(r)
 	}
 }

@@ -3,6 +3,9 @@ package service
 import (
 	"cmp"
 	"context"
+	"fmt"
+
+	"github.com/seqd/seqd/internal/node"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -43,8 +46,13 @@ func (s *Service) Status(context.Context, *seqdv1.StatusRequest) (*seqdv1.Status
 	if view.Err != nil {
 		reply.Store.Error = view.Err.Error()
 	}
-	if !view.Leased() {
+	switch {
+	case !view.Leased():
 		reply.Problem = cmp.Or(view.Problem, "the lease has run out, and the store does not renew it")
+	case view.State() == lease.Isolated:
+		reply.Problem = "this node and its peers cannot call each other; its log says why"
+	case routes.Saved > 0 && s.cfg.Node.Lifecycle() == node.Starting:
+		reply.Problem = fmt.Sprintf("%d groups wait for the node that saved their counters; see --counters-wait", routes.Saved)
 	}
 	if routes.Damage != nil {
 		reply.Store.Error = routes.Damage.Error()

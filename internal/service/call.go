@@ -153,6 +153,8 @@ func (c *Call) explain(o allocator.Outcome) error {
 		return status.Error(codes.Unavailable, trouble)
 	case c.service.cfg.Node.Routes().Damage != nil:
 		return status.Error(codes.Unavailable, "a group's record cannot be read; see `seqd status`")
+	case o == allocator.NotOpen && c.service.cfg.Node.Routes().Saved > 0:
+		return status.Error(codes.Unavailable, "groups wait for the node that saved their counters; see --counters-wait")
 	case o == allocator.AtCeiling:
 		return status.Error(codes.Unavailable, "the key is at its group's ceiling, which is being raised")
 	}

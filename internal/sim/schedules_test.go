@@ -107,6 +107,28 @@ var schedulesOfOrder = map[string]func(script){
 		s.a.process.kill()
 		s.up(s.b)
 	},
+	// A failover loses a raise that was acknowledged, and no renewal.
+	"lost raise": func(s script) {
+		s.up(s.a)
+		var replica moment
+		sprung := s.onWrite(s.a, named("g/"), func(*trip) { replica = s.store.before(0) })
+		s.until("the raise", func() bool { s.take(s.a, 6000); return sprung() })
+		s.wait(10 * time.Millisecond)
+		s.take(s.a, 4500)
+		s.rollBack(replica)
+		s.wait(time.Second)
+		s.a.process.kill()
+		s.up(s.b)
+	},
+	"counters from an earlier stop": func(s script) {
+		for range 2 {
+			s.up(s.a)
+			s.a.process.stop()
+			s.awaitStops(drainTimeout)
+		}
+		s.a.files, s.a.tampered = s.a.files[:1], true
+		s.up(s.a)
+	},
 	// B joins and takes a range while A cannot write, and a failover loses all of B.
 	"unwitnessed newcomer": func(s script) {
 		s.withSegment()

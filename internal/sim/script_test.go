@@ -10,6 +10,7 @@ import (
 
 	"github.com/seqd/seqd/allocator"
 	"github.com/seqd/seqd/internal/generator"
+	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/store"
 )
 
@@ -123,5 +124,6 @@ func (s script) recoverAtWorst() {
 	}
 	s.store.flush()
 	s.c.offset, s.c.rate = -maxOffset, 1.045
-	s.up(s.c)
+	s.c.start(scriptLease)
+	s.keepCalling(3 * lease.Skew)
 }
