@@ -59,23 +59,23 @@ func (a *Allocator) jumped(j Jump) {
 // Allocator holds the groups that one lease covers. It is safe for concurrent use.
 type Allocator struct {
 	cfg   Config
-	seats []seat
+	owned []ownedGroup
 
-	bytes, holds, facts atomic.Int64 // the sums of the seats'
+	bytes, holds, memos atomic.Int64 // the sums over the groups
 	evicting            sync.Mutex
 
-	dueMu sync.Mutex // taken after a seat's lock
-	due   []int      // exactly the groups whose seat is queued
+	dueMu sync.Mutex // taken after a group's lock
+	due   []int      // exactly the groups that are queued
 }
 
-// A seat is where a group sits while this node owns it.
+// An ownedGroup is where a group sits while this node owns it.
 //
-// What every batch touches fills the first cache line, and no line is shared with another seat.
-type seat struct {
+// What every batch touches fills the first cache line, and no line is shared with another.
+type ownedGroup struct {
 	mu           sync.Mutex
 	group        *group.Group // nil unless the group is open
 	bytes        atomic.Int64 // of the group, written under mu
-	holds, facts int64
+	holds, memos int64
 	heat         uint32
 	pace
 	_ [32]byte
@@ -83,14 +83,14 @@ type seat struct {
 
 // New returns an Allocator with no group open.
 func New(cfg Config) *Allocator {
-	return &Allocator{cfg: cfg, seats: make([]seat, cfg.Table.Groups())}
+	return &Allocator{cfg: cfg, owned: make([]ownedGroup, cfg.Table.Groups())}
 }
 
 // Open starts answering for a group, which the Allocator then owns. Its ceiling must be one that the
 // store has acknowledged.
 func (a *Allocator) Open(index int, g *group.Group) {
 	now, _ := a.cfg.Lease.Check()
-	s := &a.seats[index]
+	s := &a.owned[index]
 	s.mu.Lock()
 	s.group, s.want = g, 0
 	g.Expire(now) // the time of its holds runs from here
@@ -107,7 +107,7 @@ func (a *Allocator) Open(index int, g *group.Group) {
 // group afterwards, so its counters and holds are final.
 func (a *Allocator) Close(index int) *group.Group {
 	now, _ := a.cfg.Lease.Check()
-	s := &a.seats[index]
+	s := &a.owned[index]
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	g := s.group
@@ -121,8 +121,8 @@ func (a *Allocator) Close(index int) *group.Group {
 
 // Size returns the number of counters in open groups, and the memory that they take.
 func (a *Allocator) Size() (keys, bytes int64) {
-	for i := range a.seats {
-		s := &a.seats[i]
+	for i := range a.owned {
+		s := &a.owned[i]
 		s.mu.Lock()
 		if s.group != nil {
 			n, _ := s.group.Size()
@@ -136,9 +136,9 @@ func (a *Allocator) Size() (keys, bytes int64) {
 // Heat returns, for each group, how many keys have been asked of it while it was open here. The counts
 // wrap, so only the difference between two readings has a meaning.
 func (a *Allocator) Heat() []uint32 {
-	heat := make([]uint32, len(a.seats))
-	for i := range a.seats {
-		s := &a.seats[i]
+	heat := make([]uint32, len(a.owned))
+	for i := range a.owned {
+		s := &a.owned[i]
 		s.mu.Lock()
 		heat[i] = s.heat
 		s.mu.Unlock()
@@ -147,26 +147,26 @@ func (a *Allocator) Heat() []uint32 {
 }
 
 // usage is what groups take up, or a change in that.
-type usage struct{ bytes, holds, facts int64 }
+type usage struct{ bytes, holds, memos int64 }
 
-// account brings the totals up to date with a seat, whose lock is held.
-func (a *Allocator) account(s *seat) {
+// account brings the totals up to date with a group, whose lock is held.
+func (a *Allocator) account(s *ownedGroup) {
 	var change usage
 	s.recount(&change)
 	a.apply(change)
 }
 
-// recount adds what has changed since the last time. The seat's lock is held.
-func (s *seat) recount(change *usage) {
-	var bytes, holds, facts int64
+// recount adds what has changed since the last time. The group's lock is held.
+func (s *ownedGroup) recount(change *usage) {
+	var bytes, holds, memos int64
 	if s.group != nil {
 		_, bytes = s.group.Size()
-		holds, facts = s.group.Holds()
+		holds, memos = s.group.Holds()
 	}
-	if holds != s.holds || facts != s.facts {
+	if holds != s.holds || memos != s.memos {
 		change.holds += holds - s.holds
-		change.facts += facts - s.facts
-		s.holds, s.facts = holds, facts
+		change.memos += memos - s.memos
+		s.holds, s.memos = holds, memos
 	}
 	if old := s.bytes.Load(); old != bytes {
 		s.bytes.Store(bytes)
@@ -179,7 +179,7 @@ func (a *Allocator) apply(change usage) {
 	if change != (usage{}) {
 		a.bytes.Add(change.bytes)
 		a.holds.Add(change.holds)
-		a.facts.Add(change.facts)
+		a.memos.Add(change.memos)
 	}
 }
 
@@ -195,17 +195,17 @@ func (a *Allocator) shed() {
 	}
 	a.evicting.Lock()
 	defer a.evicting.Unlock()
-	for range a.seats {
+	for range a.owned {
 		if a.bytes.Load() <= limit {
 			return
 		}
 		index := 0
-		for i := range a.seats {
-			if a.seats[i].bytes.Load() > a.seats[index].bytes.Load() {
+		for i := range a.owned {
+			if a.owned[i].bytes.Load() > a.owned[index].bytes.Load() {
 				index = i
 			}
 		}
-		largest := &a.seats[index]
+		largest := &a.owned[index]
 		largest.mu.Lock()
 		if largest.group != nil {
 			a.jumped(Jump{Group: index, From: largest.group.Base(), To: largest.group.High(), Evicted: true})

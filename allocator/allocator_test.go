@@ -123,9 +123,9 @@ func TestTheStepGrowsForAHotGroupAndShrinksAgain(t *testing.T) {
 	if raises, waits := run(300, 100_000); raises > 12 || waits > 0 {
 		t.Errorf("five hot minutes took %d raises and %d waits", raises, waits)
 	}
-	hot := r.seats[0].step
+	hot := r.owned[0].step
 	run(40_000, 100)
-	if cool := r.seats[0].step; hot < 1_000_000 || cool > 10_000 {
+	if cool := r.owned[0].step; hot < 1_000_000 || cool > 10_000 {
 		t.Errorf("the step was %d when hot, and is %d when cool", hot, cool)
 	}
 }

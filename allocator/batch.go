@@ -105,7 +105,7 @@ func (a *Allocator) Do(b *Batch, r *Result) (unanswered int) {
 	unanswered = n
 	groups, entries := r.sort(a.cfg.Table, b.Hashes)
 	for _, index := range groups {
-		a.seats[index].bytes.Load() // a lock that missed the cache would wait alone
+		a.owned[index].bytes.Load() // a lock that missed the cache would wait alone
 	}
 	for done := int32(0); len(groups) > 0; {
 		window := a.lockSome(groups)
@@ -130,9 +130,9 @@ const windowSize = 32
 // lockSome locks and returns the first few of the groups. It waits only while it holds none, so two
 // batches cannot deadlock.
 func (a *Allocator) lockSome(groups []int32) []int32 {
-	a.seats[groups[0]].mu.Lock()
+	a.owned[groups[0]].mu.Lock()
 	n := 1
-	for n < min(len(groups), windowSize) && a.seats[groups[n]].mu.TryLock() {
+	for n < min(len(groups), windowSize) && a.owned[groups[n]].mu.TryLock() {
 		n++
 	}
 	return groups[:n]
@@ -143,14 +143,14 @@ func (a *Allocator) serve(entries []entry, b *Batch, r *Result, now time.Duratio
 	room := a.roomForHolds()
 	if len(entries) > 1 && b.Op != Commit && b.Op != Abort {
 		for _, e := range entries {
-			if g := a.seats[e.group].group; g != nil {
+			if g := a.owned[e.group].group; g != nil {
 				r.warmer.Add(g, e.key)
 			}
 		}
 		r.warmer.Warm()
 	}
 	for _, e := range entries {
-		s, i := &a.seats[e.group], e.position
+		s, i := &a.owned[e.group], e.position
 		if s.group == nil {
 			continue
 		}
@@ -184,7 +184,7 @@ func (a *Allocator) serve(entries []entry, b *Batch, r *Result, now time.Duratio
 }
 
 func (a *Allocator) unlock(index int, keys int32, change *usage) {
-	s := &a.seats[index]
+	s := &a.owned[index]
 	if s.group != nil {
 		s.heat += uint32(keys)
 		if s.top() > s.mark {
@@ -203,7 +203,7 @@ func answer(jumped bool) Outcome {
 }
 
 // taken turns what a group's Next returned into an answer.
-func (s *seat) taken(first, count int64, jumped, ok bool) (int64, Outcome) {
+func (s *ownedGroup) taken(first, count int64, jumped, ok bool) (int64, Outcome) {
 	if !ok {
 		s.want = max(s.want, first+count-1)
 		return 0, AtCeiling
@@ -211,7 +211,7 @@ func (s *seat) taken(first, count int64, jumped, ok bool) (int64, Outcome) {
 	return first, answer(jumped)
 }
 
-func (s *seat) advance(key uint64, id int64) Outcome {
+func (s *ownedGroup) advance(key uint64, id int64) Outcome {
 	// A leap says nothing about how fast the group is, so it must not grow the step.
 	s.since += max(0, id-s.top())
 	if !s.group.Advance(key, id) {

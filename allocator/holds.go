@@ -7,27 +7,27 @@ import (
 )
 
 const (
-	// factBytes is about what a remembered fact costs, with the slack in its log.
-	factBytes = 64
+	// memoBytes is about what a remembered memo costs, with the slack in its log.
+	memoBytes = 64
 	// What is remembered of ended holds may take a quarter as much as the counters, or this much.
-	minFactMemory = 16 << 20
+	minMemoMemory = 16 << 20
 )
 
 // roomForHolds returns how many more holds may be opened. Batches that run at the same time may each
 // use it.
 func (a *Allocator) roomForHolds() int64 {
 	used, limit := a.HoldMemory()
-	return min(a.cfg.MaxHolds-a.holds.Load(), (limit-used)/factBytes)
+	return min(a.cfg.MaxHolds-a.holds.Load(), (limit-used)/memoBytes)
 }
 
 // HoldMemory returns the bytes that holds take, and how many they may. A hold that has ended is
 // remembered until its expiry time, so that a retried commit gets the same answer. An open one counts
 // too, since it will end.
 func (a *Allocator) HoldMemory() (used, limit int64) {
-	return (a.holds.Load() + a.facts.Load()) * factBytes, max(a.cfg.MaxBytes/4, minFactMemory)
+	return (a.holds.Load() + a.memos.Load()) * memoBytes, max(a.cfg.MaxBytes/4, minMemoMemory)
 }
 
-func (s *seat) nextHeld(e entry, b *Batch, now time.Duration, room *int64) (int64, Outcome) {
+func (s *ownedGroup) nextHeld(e entry, b *Batch, now time.Duration, room *int64) (int64, Outcome) {
 	hold := group.Hold{Now: now, For: b.Hold}
 	if len(b.IDs) > 0 && b.IDs[e.position] != 0 {
 		hold.Tag = b.IDs[e.position]
@@ -49,12 +49,12 @@ func (s *seat) nextHeld(e entry, b *Batch, now time.Duration, room *int64) (int6
 // last batch. Call it a few times a second.
 func (a *Allocator) Expire() {
 	a.shed()
-	if a.holds.Load()+a.facts.Load() == 0 {
+	if a.holds.Load()+a.memos.Load() == 0 {
 		return
 	}
 	now, _ := a.cfg.Lease.Check()
-	for i := range a.seats {
-		s := &a.seats[i]
+	for i := range a.owned {
+		s := &a.owned[i]
 		s.mu.Lock()
 		if s.group != nil {
 			s.group.Expire(now)

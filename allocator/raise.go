@@ -25,22 +25,22 @@ type pace struct {
 }
 
 // top is the highest ID that any key has or waits for.
-func (s *seat) top() int64 { return max(s.group.High(), s.want) }
+func (s *ownedGroup) top() int64 { return max(s.group.High(), s.want) }
 
-func (s *seat) restart(now time.Duration, step int64) {
+func (s *ownedGroup) restart(now time.Duration, step int64) {
 	top, ceiling := s.top(), s.group.Ceiling()
 	s.step, s.since, s.setAt = step, top, now
 	s.mark = min(top+(ceiling-top)/2, ceiling)
 }
 
-func (s *seat) nextStep(now time.Duration, least int64) int64 {
+func (s *ownedGroup) nextStep(now time.Duration, least int64) int64 {
 	perStep := float64(s.top()-s.since) * float64(stepLasts) / float64(max(now-s.setAt, time.Microsecond))
 	return max(least, int64(min(perStep, float64(s.step)*stepGrowth, maxStep)))
 }
 
-// enqueue notes that a raise is due. The seat's lock is held.
+// enqueue notes that a raise is due. The group's lock is held.
 func (a *Allocator) enqueue(index int) {
-	s := &a.seats[index]
+	s := &a.owned[index]
 	if s.queued {
 		return
 	}
@@ -69,7 +69,7 @@ func (a *Allocator) Due(horizon int64, limit int) (raises []Raise, deferred bool
 
 	still := due[:0]
 	for _, index := range due {
-		s := &a.seats[index]
+		s := &a.owned[index]
 		s.mu.Lock()
 		if s.queued = s.group != nil && s.needsRaise(now, a.cfg.Step); s.queued {
 			still = append(still, index)
@@ -92,7 +92,7 @@ func (a *Allocator) Due(horizon int64, limit int) (raises []Raise, deferred bool
 
 // needsRaise reports whether the ceiling is still too near. A group that has cooled down may find
 // that what is left covers its smaller step.
-func (s *seat) needsRaise(now time.Duration, least int64) bool {
+func (s *ownedGroup) needsRaise(now time.Duration, least int64) bool {
 	room := s.group.Ceiling() - s.top()
 	if s.top() <= s.mark && room >= (least+1)/2 {
 		return false
@@ -108,7 +108,7 @@ func (s *seat) needsRaise(now time.Duration, least int64) bool {
 // since Due returned the raise.
 func (a *Allocator) Raised(r Raise) {
 	now, _ := a.cfg.Lease.Check()
-	s := &a.seats[r.Group]
+	s := &a.owned[r.Group]
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.group.Raise(r.Ceiling)

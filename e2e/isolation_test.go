@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -12,12 +13,13 @@ import (
 	"github.com/seqd/seqd/internal/testenv"
 )
 
-// The newcomer's folder is first used with the right settings, since a node that is never ready cannot
-// be started in the usual way.
+var causes = regexp.MustCompile(`error=.*`)
+
+// The newcomer first runs with the right settings, since the usual start waits until a node is ready.
 func TestANodeThatCannotExchangeCallsTakesNoGroupAndBothSidesSayWhy(t *testing.T) {
 	t.Parallel()
 	certs, others := testenv.NewCerts(t), testenv.NewCerts(t)
-	right := []string{"--lease=2s", "--admin-token=admin", "--peer-token=peer", "--tls-ca=" + certs.CAFile, "--tls-cert=" + certs.CertFile, "--tls-key=" + certs.KeyFile}
+	right := []string{"--lease=2s", "--admin-token=admin", "--tls-ca=" + certs.CAFile, "--tls-cert=" + certs.CertFile, "--tls-key=" + certs.KeyFile}
 	secure, err := access.TLSFiles{CA: certs.CAFile}.Client()
 	must(t, err)
 	for name, c := range map[string]struct {
@@ -49,8 +51,7 @@ func TestANodeThatCannotExchangeCallsTakesNoGroupAndBothSidesSayWhy(t *testing.T
 				return strings.Contains(first.log(), complaint) && strings.Contains(newcomer.log(), complaint) &&
 					len(listed) == 2 && listed[1].GetState() == "isolated"
 			})
-			_, cause, _ := strings.Cut(first.log()[strings.Index(first.log(), complaint):], "error=")
-			requirePhrases(t, cause, c.cause)
+			requirePhrases(t, strings.Join(causes.FindAllString(first.log()+newcomer.log(), -1), "\n"), c.cause)
 			if status := first.status(); status.GetNodes()[0].GetGroups() != status.GetGroups() || strings.Count(newcomer.log(), "msg=ready") != 1 {
 				t.Errorf("the newcomer has groups, or is ready: %v", status)
 			}

@@ -33,21 +33,21 @@ func (g *Group) Append(data []byte) []byte {
 		})
 	}
 	h := cmp.Or(g.holds, &holds{})
-	for _, facts := range [][]fact{h.list(), h.endings.log, h.repeats.log} {
-		data = appendFacts(data, facts, h.clock)
+	for _, memos := range [][]memo{h.list(), h.endings.log, h.repeats.log} {
+		data = appendMemos(data, memos, h.clock)
 	}
 	return data
 }
 
-func appendFacts(data []byte, facts []fact, now time.Duration) []byte {
+func appendMemos(data []byte, memos []memo, now time.Duration) []byte {
 	var live uint64
-	for _, f := range facts {
+	for _, f := range memos {
 		if f.expires > now {
 			live++
 		}
 	}
 	data = binary.AppendUvarint(data, live)
-	for _, f := range facts {
+	for _, f := range memos {
 		if f.expires > now {
 			for _, n := range [...]uint64{f.key, uint64(f.ref), uint64(f.value), uint64(f.expires - now)} {
 				data = binary.AppendUvarint(data, n)
@@ -73,9 +73,9 @@ func Decode(data []byte) (*Group, error) {
 		}
 	}
 	h := new(holds)
-	d.facts(func(f fact) { h.add(f.key, f.ref, f.expires) })
-	d.facts(h.endings.add)
-	d.facts(h.repeats.add)
+	d.memos(func(f memo) { h.add(f.key, f.ref, f.expires) })
+	d.memos(h.endings.add)
+	d.memos(h.repeats.add)
 	if h.count+len(h.endings.log)+len(h.repeats.log) > 0 {
 		g.holds = h
 	}
@@ -102,9 +102,9 @@ func (d *decoder) number(limit uint64) uint64 {
 	return v
 }
 
-func (d *decoder) facts(add func(fact)) {
+func (d *decoder) memos(add func(memo)) {
 	for range d.number(uint64(len(d.data))) {
-		add(fact{
+		add(memo{
 			subject{d.number(math.MaxUint64), int64(d.number(math.MaxInt64))},
 			int64(d.number(1 << 54)), time.Duration(d.number(1 << 62)),
 		})

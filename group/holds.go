@@ -92,16 +92,16 @@ func (h *holds) endIfExpired(held *hold) {
 }
 
 // list returns the holds by rising ID, in which order add must get each key's.
-func (h *holds) list() (all []fact) {
+func (h *holds) list() (all []memo) {
 	for _, held := range h.few {
-		all = append(all, fact{subject: subject{held.key, held.id}, expires: held.expires})
+		all = append(all, memo{subject: subject{held.key, held.id}, expires: held.expires})
 	}
 	for key, queue := range h.open {
 		for _, held := range queue {
-			all = append(all, fact{subject: subject{key, held.id}, expires: held.expires})
+			all = append(all, memo{subject: subject{key, held.id}, expires: held.expires})
 		}
 	}
-	slices.SortFunc(all, func(a, b fact) int { return cmp.Compare(a.ref, b.ref) })
+	slices.SortFunc(all, func(a, b memo) int { return cmp.Compare(a.ref, b.ref) })
 	return all
 }
 
@@ -150,7 +150,7 @@ func (g *Group) NextHeld(key uint64, count int64, req Hold) (first int64, jumped
 		if jumped {
 			answer |= 1
 		}
-		h.repeats.add(fact{subject{key, req.Tag}, answer, h.clock + req.For})
+		h.repeats.add(memo{subject{key, req.Tag}, answer, h.clock + req.For})
 	}
 	return first, jumped, true
 }
@@ -182,7 +182,7 @@ func (g *Group) End(key uint64, id int64, commit bool, now time.Duration) bool {
 		earlier, found := h.endings.find(subject{key, id}, h.clock)
 		return found && earlier == ending
 	}
-	h.endings.add(fact{subject{key, id}, ending, held.expires})
+	h.endings.add(memo{subject{key, id}, ending, held.expires})
 	held.expires = 0
 	h.count--
 	h.trim(key, queue)
@@ -231,7 +231,7 @@ func (g *Group) Expire(now time.Duration) {
 	}
 }
 
-// Holds returns how many holds are open, as of the last Expire, and how many facts about holds are
+// Holds returns how many holds are open, as of the last Expire, and how many memos about holds are
 // remembered.
 func (g *Group) Holds() (open, remembered int64) {
 	if h := g.holds; h != nil {

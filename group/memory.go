@@ -7,22 +7,23 @@ type subject struct {
 	ref int64
 }
 
-type fact struct {
+// A memo is something remembered of a hold: how it ended, or what its call was answered.
+type memo struct {
 	subject
 	value   int64
 	expires time.Duration
 }
 
-// A memory keeps facts until they expire. Few are ever asked for, since that takes a retry. So adding
+// A memory keeps memos until they expire. Few are ever asked for, since that takes a retry. So adding
 // one only appends to a log, and the index catches up when it is needed.
 type memory struct {
-	log     []fact
-	index   map[subject]int // positions, counted from the first fact ever added
-	dropped int             // facts before log[0]
+	log     []memo
+	index   map[subject]int // positions, counted from the first memo ever added
+	dropped int             // memos before log[0]
 	indexed int             // the position up to which index is complete
 }
 
-func (m *memory) add(f fact) { m.log = append(m.log, f) }
+func (m *memory) add(f memo) { m.log = append(m.log, f) }
 
 func (m *memory) find(s subject, now time.Duration) (value int64, found bool) {
 	if m.index == nil {
@@ -38,7 +39,7 @@ func (m *memory) find(s subject, now time.Duration) (value int64, found bool) {
 	return m.log[at-m.dropped].value, true
 }
 
-// forget drops expired facts from the old end. One behind a fact that lives longer waits for it.
+// forget drops expired memos from the old end. One behind a memo that lives longer waits for it.
 func (m *memory) forget(now time.Duration) {
 	for ; len(m.log) > 0 && m.log[0].expires <= now; m.log, m.dropped = m.log[1:], m.dropped+1 {
 		if m.dropped < m.indexed && m.index[m.log[0].subject] == m.dropped {

@@ -83,6 +83,9 @@ const (
 	Leaving  State = "leaving"
 )
 
+// revision is that of the rules which this release follows.
+const revision = 1
+
 type heartbeat struct {
 	// count is the renewal count that was written with it, and acked is the last that the store had
 	// acknowledged before. The node would miss acked, whereas it may never learn that count landed.
@@ -94,6 +97,8 @@ type heartbeat struct {
 	// confirmed is the last history in which the node found its write counts intact.
 	confirmed string
 	badClock  bool
+	// revision is 0 for the first release, which ends its heartbeat before this.
+	revision int64
 }
 
 func (h heartbeat) encode() string {
@@ -102,7 +107,7 @@ func (h heartbeat) encode() string {
 		clock = "bad"
 	}
 	return encode(decimal(h.count), decimal(h.acked), decimal(h.lease.Microseconds()), decimal(h.wall),
-		string(h.state), h.address, h.confirmed, clock)
+		string(h.state), h.address, h.confirmed, clock, decimal(h.revision))
 }
 
 func parseHeartbeat(name, raw string) (heartbeat, error) {
@@ -111,6 +116,9 @@ func parseHeartbeat(name, raw string) (heartbeat, error) {
 		count: f.number(), acked: f.number(), lease: time.Duration(f.number()) * time.Microsecond,
 		wall: f.number(), state: State(f.text()), address: f.text(), confirmed: f.text(),
 		badClock: f.text() == "bad",
+	}
+	if f.more() {
+		h.revision = f.number()
 	}
 	return h, f.err
 }
@@ -137,4 +145,13 @@ func listAsGone(raw string, now int64, members ...member) []store.Change {
 		kept = append(kept, string(m), decimal(now))
 	}
 	return append(changes, store.Change{Name: goneName, Old: raw, New: encode(kept...)})
+}
+
+// lastGone returns when the list of those gone, whose value is raw, was last added to.
+func lastGone(raw string) (last int64) {
+	for f := scan(goneName, raw); f.more(); {
+		f.text()
+		last = max(last, f.number())
+	}
+	return last
 }

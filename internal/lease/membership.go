@@ -36,7 +36,7 @@ func (n *Node) writeHeartbeat(ctx context.Context, p *poll, confirmed string, ot
 	bump := s.renewals.bump()
 	beat := heartbeat{
 		count: s.renewals.tried, acked: s.renewals.acked, lease: n.cfg.Lease, wall: sent.Wall,
-		state: n.state(sent), address: n.cfg.Address, confirmed: confirmed, badClock: n.badClock.Load(),
+		state: n.state(sent), address: n.cfg.Address, confirmed: confirmed, badClock: n.badClock.Load(), revision: revision,
 	}
 	// Comparing the heartbeat is what stops an expelled node from renewing.
 	mine := store.Change{Name: s.member.heartbeat(), New: beat.encode()}

@@ -23,6 +23,8 @@ type poll struct {
 	rawBeats  []string // by position in the roster
 	beats     []heartbeat
 	moves     string
+	// rawGone is read only by a session that has long been away.
+	rawGone string
 
 	// This session's write counts, and the last work count that was acknowledged before it asked.
 	renewCount, workCount, workAcked int64
@@ -61,6 +63,10 @@ func (n *Node) read(ctx context.Context, eraID string, roster []string) (*poll, 
 		names = append(names, memberOf(eraID, id).heartbeat())
 	}
 	s := n.session
+	away := s != nil && s.renewals.acked > 0 && n.cfg.Clock().Wall > n.forgottenAt()
+	if away {
+		names = append(names, goneName)
+	}
 	if s != nil {
 		names = append(names, s.renewals.name, s.member.workCount())
 		p.workAcked = s.workAcked()
@@ -72,6 +78,9 @@ func (n *Node) read(ctx context.Context, eraID string, roster []string) (*poll, 
 	v := snap.Values
 	p.history, p.unbroken, p.storeTime, p.at = snap.History, snap.Unbroken, snap.Time, n.cfg.Clock()
 	p.rawEra, p.rawRoster, p.moves, p.rawBeats = v[0], v[1], v[2], v[3:3+len(roster)]
+	if away {
+		p.rawGone = v[len(v)-3]
+	}
 	if s != nil {
 		p.renewCount, p.workCount = parseCount(v[len(v)-2]), parseCount(v[len(v)-1])
 	}
@@ -114,12 +123,16 @@ func (n *Node) judge(p *poll) {
 		n.endSession("a new era has begun")
 	case s.phase == leaving && !p.listed(s.id):
 		n.endSession("") // the write that removed it, counts and all, has landed
-	case !p.listed(s.id) && s.renewals.acked > 0 && p.at.Wall-n.wrote.wall > (countsKept-2*Skew).Microseconds():
+	case !p.listed(s.id) && lastGone(p.rawGone) > n.forgottenAt():
 		n.endSession("it was away for so long that the other nodes have forgotten it")
 	default:
 		n.judgeCounts(p)
 	}
 }
+
+// forgottenAt is the earliest time at which others may erase this node's counts. Its own clock shows only
+// that it was away so long, and the store may have been too; an expulsion after that time shows more.
+func (n *Node) forgottenAt() int64 { return n.wrote.wall + (countsKept - 2*Skew).Microseconds() }
 
 func (n *Node) judgeCounts(p *poll) {
 	switch intact := n.session.observe(p); {

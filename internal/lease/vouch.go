@@ -60,9 +60,18 @@ func (n *Node) confirm(ctx context.Context, p *poll) (first bool, err error) {
 	last := p.beats[slices.Index(p.roster, s.id)].confirmed
 	// A node whose lease lapsed may have been replaced by one that this store no longer lists. That one
 	// finds its own counts gone, and is given until its own lease has ended to say so.
-	if last != p.history && !p.at.before(s.heldTill) && n.watched.writable < Skew {
+	if last != p.history && !p.at.before(s.heldTill) && n.watched.writable < n.objectionTime() {
 		_, err = n.writeHeartbeat(ctx, p, last)
 		return false, err
 	}
 	return last != p.history, n.write(ctx, p)
+}
+
+// objectionTime is shorter beside the first release. That waits as little itself, and would take the
+// full time for a loss.
+func (n *Node) objectionTime() time.Duration {
+	if slices.ContainsFunc(n.peers, func(p peer) bool { return p.revision == 0 }) {
+		return Skew / 5
+	}
+	return Skew
 }

@@ -2,6 +2,7 @@ package lease
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 )
@@ -107,5 +108,32 @@ func TestAnOutageIsNotBlamedOnTheClock(t *testing.T) {
 	a.Beat(t.Context())
 	if ahead := a.View().ClockAhead(a.cfg.Clock()); ahead.Abs() > time.Second {
 		t.Fatalf("the clock seems %v ahead", ahead)
+	}
+}
+
+// B replaces A. The store is then away for a day, and comes back without B.
+func TestALossIsNoticedAfterTheStoreWasAwayForADay(t *testing.T) {
+	r := newRig(t)
+	a := r.join()
+	dump, era, b := r.Clone(), a.View().Era, New(r.config(0))
+	r.run(2*testLease, b)
+	r.now += countsKept + time.Hour
+	r.Restore(dump)
+	r.SetHistory("second")
+	if r.run(time.Second, b, a); a.View().Era == era {
+		t.Fatal("the loss went unnoticed")
+	}
+}
+
+func TestALapsedNodeConfirmsBeforeTheFirstReleaseGivesUpOnIt(t *testing.T) {
+	r := newRig(t)
+	a := r.join()
+	old := r.join(a).View().Session.member.heartbeat()
+	r.put(old, strings.Join(strings.Fields(r.get(old))[:9], " "))
+	r.now += time.Minute
+	r.SetHistory("second")
+	r.run(2*time.Second, a)
+	if own := r.get(a.View().Session.member.heartbeat()); !strings.Contains(own, " second ") {
+		t.Fatalf("the heartbeat is %q", own)
 	}
 }

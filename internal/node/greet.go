@@ -102,8 +102,7 @@ func (g *greeter) strangers(view *lease.View, now time.Duration) (strangers []le
 		if g.known[p.ID] == nil {
 			g.known[p.ID] = &acquaintance{since: now}
 		}
-		// A node that serves is not waiting to be called back.
-		if known := g.known[p.ID]; !known.reached || !known.mutual && view.State() != lease.Serving {
+		if !g.known[p.ID].mutual {
 			strangers = append(strangers, p)
 		}
 	}
@@ -117,7 +116,7 @@ func (n *Node) takeIn(p lease.Peer, greeting Greeting) time.Duration {
 	defer n.greeter.mu.Unlock()
 	known := n.greeter.known[p.ID]
 	known.reached, known.mutual = known.reached || greeting.Err == nil, greeting.Mutual
-	if known.mutual || known.reached && view.State() == lease.Serving {
+	if known.mutual {
 		if known.problem != "" {
 			log.Info("this node and a peer now reach each other", "node", p.ID, "address", p.Address)
 		}
@@ -127,7 +126,7 @@ func (n *Node) takeIn(p lease.Peer, greeting Greeting) time.Duration {
 		return ownership.Idle
 	}
 	// A node that has died is soon expelled, and is no news here.
-	if p, _ = view.Peer(p.ID); now-known.since < p.Lease || p.Silent > p.Lease/2 || !view.Renewed {
+	if seen, listed := view.Peer(p.ID); !listed || now-known.since < p.Lease || seen.Silent > p.Lease/2 || !view.Renewed {
 		return n.cfg.Lease.Lease / 100
 	}
 	problem := "it cannot call this node at " + n.cfg.Lease.Address + "; its log says why"

@@ -59,6 +59,9 @@ func (o *Owner) newHoldings(s *lease.Session) *holdings {
 func (h *holdings) step(ctx context.Context) (time.Duration, error) {
 	h.reconcile()
 	h.openArrivals()
+	if !h.view.Renewed {
+		h.sweepOutbox(h.now()) // it must see the outage, and this step may not get as far as a release
+	}
 	if now := h.now(); now-h.expiredAt > expireEvery {
 		h.expiredAt = now
 		h.alloc.Expire()

@@ -19,7 +19,7 @@ type excuses struct {
 	// vouched is the last history that was seen recorded in the era.
 	vouched  string
 	sessions map[string]*fate
-	// unreachable is for how long an address has failed to pull from an identity.
+	// unreachable is for how long an address has failed to pull from an identity, since it last could.
 	unreachable map[[2]string]time.Duration
 	// logged has where each group's keys were said to jump to.
 	logged map[int]map[int64]bool
@@ -31,9 +31,9 @@ type fate struct {
 	// lost says that it ended without passing its groups on.
 	lost bool
 	// unlisted says that another has taken it off the roster, in any history.
-	unlisted  bool
-	sentLeave bool
-	savedAt   time.Duration
+	unlisted           bool
+	sentLeave          bool
+	savedAt, renewedAt time.Duration
 }
 
 func newExcuses(w *world) excuses {
@@ -121,7 +121,7 @@ func (e *excuses) watchVouching(history string) {
 	listed := fieldsOf(e.w.store.Memory, "nodes")
 	if len(listed) == 0 || slices.ContainsFunc(listed, func(id string) bool {
 		f := e.fate(id)
-		return f.process.process != f.process || f.lost || f.sentLeave || e.troubled(f.process)
+		return f.process.process != f.process || f.lost || f.sentLeave || e.troubled(f.process) && e.w.now-f.renewedAt > lease.Skew*9/10
 	}) {
 		e.eras[era[0]] = true
 	}
@@ -137,7 +137,9 @@ func (e *excuses) judgeWrite(by *process, c store.Change, old string) {
 				e.w.broke(gaps, "%s began a recovery, though nothing was lost and every node could vouch", by.address)
 			}
 		}
-	case strings.HasPrefix(c.Name, "b/") && c.New == "" && !c.Blind:
+	case strings.HasPrefix(c.Name, "b/") && c.New != "":
+		e.fate(identityIn(c.Name)).renewedAt = e.w.now
+	case strings.HasPrefix(c.Name, "b/") && !c.Blind:
 		f := e.fate(identityIn(c.Name))
 		f.lost, f.unlisted = true, true
 		if victim := e.current(identityIn(c.Name)); victim != nil && !f.sentLeave && !e.troubled(victim) && !e.outlasted(victim) {
@@ -167,7 +169,7 @@ func (e *excuses) judgeJump(p *process, j ownership.Jump) {
 	case ownership.Crash:
 		allowed = owner.lost
 	case ownership.PullFailed:
-		allowed = owner.lost || e.unreachable[[2]string{p.address, j.Owner}] > 2*p.lease || e.troubled(p) && w.flaky > 0
+		allowed = owner.lost || e.unreachable[[2]string{p.address, j.Owner}] > p.lease*5/2
 	case ownership.FileMissing:
 		allowed = owner.process.tampered || w.now-owner.savedAt > w.countersWait*9/10
 	case ownership.Evicted:

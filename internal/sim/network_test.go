@@ -98,6 +98,7 @@ func (p peers) Pull(_ context.Context, from lease.Peer, want ownership.Pull) (*s
 		p.w.excuses.unreachable[[2]string{p.address, from.ID}] += p.w.now - began + p.lease/60
 		return nil, err
 	}
+	delete(p.w.excuses.unreachable, [2]string{p.address, from.ID})
 	return snapshot.Decode(wire)
 }
 

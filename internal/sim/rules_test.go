@@ -34,13 +34,13 @@ var mutants = []mutant{
 	{rule: "work count", file: "lease/count.go", old: "s.forgot || p.workCount < acked || ", new: "acked < 0 || ", by: "lost raise"},
 	{rule: "late acknowledgement ignored", file: "lease/work.go", old: "if history != s.history {", new: "if false {", by: "late acknowledgement"},
 	{rule: "witnesses", file: "lease/watch.go", old: "p.acked <= p.baseline", new: "false", by: "unwitnessed newcomer"},
-	{rule: "a lapsed node waits to confirm", file: "lease/vouch.go", old: "n.watched.writable < Skew {", new: "n.watched.writable < Skew/5 {", by: "replaced while paused", few: true},
+	{rule: "a lapsed node waits to confirm", file: "lease/vouch.go", old: "	return Skew\n", new: "	return Skew / 5\n", by: "replaced while paused", few: true},
 	{rule: "an expelled node writes nothing", file: "lease/work.go", old: "store.Change{Name: rosterName, Old: s.rawRoster, New: s.rawRoster}", new: "store.Change{Name: \"unused\"}", by: "take after expulsion"},
 	{rule: "no vouching after a leave", file: "lease/vouch.go", old: " || s.phase == leaving {", new: " {", by: "leave lands unheard"},
 	{rule: "another era's floor", file: "lease/poll.go", old: "p.era.floor < n.wrote.wall", new: "false"},
 	{rule: "vouching waits for writes", file: "lease/vouch.go", old: "n.writable = err == nil", new: "n.writable = true", breaks: gaps, by: "read-only after a restart"},
 	{rule: "a write that was read back may be lost", file: "lease/count.go", old: "s.renewals.stored = p.renewCount", new: "s.renewals.stored, s.renewals.acked = p.renewCount, p.renewCount", breaks: gaps, by: "replicas cut off"},
-	{rule: "erased counts are no loss", file: "lease/poll.go", old: "(countsKept-2*Skew)", new: "(countsKept*9)", breaks: gaps, by: "back after a day"},
+	{rule: "erased counts are no loss", file: "lease/poll.go", old: "(countsKept - 2*Skew)", new: "(countsKept * 9)", breaks: gaps, by: "back after a day"},
 	{rule: "a backup is no loss", file: "lease/vouch.go", old: `p.unbroken != "" &&`, new: "false &&", breaks: gaps},
 
 	// Recovery.
@@ -56,7 +56,7 @@ var mutants = []mutant{
 	{rule: "a commit needs its hold", file: "../group/holds.go", old: "return found && earlier == ending", new: "return !found || earlier == ending"},
 	{rule: "a hold ends one way", file: "../group/holds.go", old: "return found && earlier == ending", new: "return found && earlier >= 0"},
 	{rule: "holds travel with a handoff", file: "../group/encoding.go", old: "g.holds = h", new: "g.holds = nil", breaks: gaps},
-	{rule: "idempotency keys travel too", file: "../group/encoding.go", old: "d.facts(h.repeats.add)", new: "d.facts(func(fact) {})", breaks: gaps},
+	{rule: "idempotency keys travel too", file: "../group/encoding.go", old: "d.memos(h.repeats.add)", new: "d.memos(func(memo) {})", breaks: gaps},
 	{rule: "holds survive eviction", file: "../group/group.go", old: "func (g *Group) Evict() {", new: "func (g *Group) Evict() { g.holds = nil", breaks: gaps, by: "hold through an eviction"},
 	{rule: "eviction keeps the highest counter", file: "../group/group.go", old: "= g.high, tables{}", new: "= g.base, tables{}"},
 

@@ -253,6 +253,18 @@ var schedulesOfGaps = map[string]func(script){
 		s.until("the claim", s.onWrite(s.b, named("g/"), func(*trip) { s.sever(s.a, s.b, time.Second, false) }))
 		s.settle(time.Minute)
 	},
+	// A raise is due throughout, so no step of A's gets as far as its handoffs.
+	"outage between a claim and its pull": func(s script) {
+		s.up(s.a)
+		s.b.start(scriptLease)
+		s.until("the claim", s.onWrite(s.b, named("g/"), loseReply))
+		s.wait(3 * time.Millisecond)
+		s.store.downTill = s.now + 20*time.Second
+		s.take(s.a, 6000)
+		s.wait(20 * time.Second)
+		s.store.restart()
+		s.settle(time.Minute)
+	},
 	"release is lost in a failover": func(s script) {
 		s.up(s.a)
 		s.b.start(scriptLease)

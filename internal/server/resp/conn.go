@@ -37,8 +37,8 @@ type conn struct {
 	in []byte
 	// heard says that bytes came since the last look, and answered that a request was completed.
 	heard, answered bool
-	// dozing says that the read deadline is the end of the connection's time, and not the next look.
-	dozing bool
+	// idle says that the read deadline is the end of the connection's time, and not the next look.
+	idle bool
 }
 
 // loop sets deadlines once for each look, since one for each request would cost as much as answering it.
@@ -55,7 +55,7 @@ func (c *conn) loop() {
 	c.in = make([]byte, 0, ownBytes)
 	for lastAnswer := opened; ; {
 		now := time.Now()
-		if c.answered || c.dozing {
+		if c.answered || c.idle {
 			lastAnswer = now
 			c.meter.Keep(c.footprint(), true)
 		}
@@ -71,8 +71,8 @@ func (c *conn) loop() {
 		if c.backlog != nil && c.backlog.size() == 0 && !c.finishWriting() {
 			return
 		}
-		c.dozing = !c.heard && c.admitted && len(c.in) == 0 && c.transaction == nil && c.backlog == nil
-		if c.heard, c.answered = false, false; c.dozing {
+		c.idle = !c.heard && c.admitted && len(c.in) == 0 && c.transaction == nil && c.backlog == nil
+		if c.heard, c.answered = false, false; c.idle {
 			c.shrink()
 		} else {
 			giveUp = now.Add(lookEvery)
@@ -82,7 +82,7 @@ func (c *conn) loop() {
 			return
 		}
 		err := c.pump()
-		if c.quit || err != nil && (c.dozing || !errors.Is(err, os.ErrDeadlineExceeded)) {
+		if c.quit || err != nil && (c.idle || !errors.Is(err, os.ErrDeadlineExceeded)) {
 			return
 		}
 	}
@@ -119,7 +119,7 @@ func (c *conn) received(n int) bool {
 		c.shrink()
 	}
 	c.keep(c.footprint())
-	return !c.quit && !c.dozing
+	return !c.quit && !c.idle
 }
 
 // keepPace makes a client that does not read wait its turn, once the node is short of room.
