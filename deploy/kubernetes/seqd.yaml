@@ -46,6 +46,9 @@ spec:
               value: $(POD_IP):7400
             - name: SEQD_DRAIN_TIMEOUT
               value: 20s
+            # A pod keeps no disk, so there are never saved counters to wait for.
+            - name: SEQD_COUNTERS_WAIT
+              value: 0s
             - name: SEQD_STORE
               valueFrom: {secretKeyRef: {name: seqd, key: store}}
             - name: SEQD_READ_TOKEN

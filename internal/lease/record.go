@@ -42,16 +42,16 @@ func GroupRecord(group int) *Record {
 
 // WorkerRecord returns the record of a generator's worker ID, not yet read.
 func WorkerRecord(generator string, worker int64) *Record {
-	return &Record{Name: "k/" + generator + "/" + decimal(worker)}
+	return &Record{Name: "k/" + generator + "/" + decimal(worker), kind: onDemand}
 }
 
 // ShardRecord returns the record of an ordered generator's shard, not yet read.
 func ShardRecord(generator string, shard int64) *Record {
-	return &Record{Name: "o/" + generator + "/" + decimal(shard)}
+	return &Record{Name: "o/" + generator + "/" + decimal(shard), kind: onDemand}
 }
 
 // SegmentRecord returns the record of a segment, not yet read.
-func SegmentRecord(generator string) *Record { return &Record{Name: "s/" + generator} }
+func SegmentRecord(generator string) *Record { return &Record{Name: "s/" + generator, kind: onDemand} }
 
 // blank returns a record of the same thing, with nothing in it.
 func (r *Record) blank() Record { return Record{Name: r.Name, kind: r.kind, acked: r.acked} }

@@ -10,7 +10,8 @@ import (
 
 // claim takes the next few groups that should be here, and reports whether there were any.
 func (h *holdings) claim(ctx context.Context) (bool, error) {
-	groups, err := h.first(lease.MaxRecords, in(claiming)), error(nil)
+	var err error
+	groups := h.first(lease.MaxRecords, in(claiming))
 	if len(groups) > 0 {
 		err = h.session.Confirm(ctx, recordsOf(groups))
 	} else {

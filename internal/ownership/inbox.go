@@ -79,7 +79,11 @@ func (b *inbox) collect() (arrived []arrival) {
 	return arrived
 }
 
+// openArrivals waits for a lease, or a node that has been expelled would log jumps that never happen.
 func (h *holdings) openArrivals() {
+	if !h.view.Leased() {
+		return
+	}
 	arrived := h.inbox.collect()
 	for _, a := range arrived {
 		if g := &h.groups[a.index]; g.stage == fetching && g.replaced.Token == a.token {

@@ -30,6 +30,8 @@ type fate struct {
 	process *process
 	// lost says that it ended without passing its groups on.
 	lost bool
+	// forgotten says that the store has lost it, and so its session will end.
+	forgotten bool
 	// unlisted says that another has taken it off the roster, in any history.
 	unlisted           bool
 	sentLeave          bool
@@ -68,7 +70,7 @@ func (e *excuses) recovery(data *storetest.Memory) {
 func (e *excuses) unlistAllBut(listed []string) {
 	for _, p := range e.w.processes() {
 		if id := p.identity(); id != "" && !slices.Contains(listed, id) {
-			e.fate(id).unlisted = true
+			e.fate(id).unlisted, e.fate(id).forgotten = true, true
 		}
 	}
 }
@@ -96,7 +98,7 @@ func (e *excuses) sent(p *process, changes []store.Change) {
 		case identityIn(c.Name) == p.identity():
 			f := e.fate(p.identity())
 			// A node resigns only if its writes have failed, and a drain can be overtaken by that.
-			if f.sentLeave, f.lost = true, f.lost || e.troubled(p); !f.lost && !p.stopping() {
+			if f.sentLeave, f.lost = true, f.lost || e.troubled(p) || p.lostReplies > 1; !f.lost && !p.stopping() {
 				e.w.broke(gaps, "%s resigned with no fault", p.address)
 			}
 		}
@@ -169,7 +171,7 @@ func (e *excuses) judgeJump(p *process, j ownership.Jump) {
 	case ownership.Crash:
 		allowed = owner.lost
 	case ownership.PullFailed:
-		allowed = owner.lost || e.unreachable[[2]string{p.address, j.Owner}] > p.lease*5/2
+		allowed = owner.lost || owner.forgotten || e.eras[p.node.View().Era] || e.unreachable[[2]string{p.address, j.Owner}] > p.lease*5/2
 	case ownership.FileMissing:
 		allowed = owner.process.tampered || w.now-owner.savedAt > w.countersWait*9/10
 	case ownership.Evicted:

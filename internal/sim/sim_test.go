@@ -19,6 +19,7 @@ var (
 	traceSchedules = flag.Bool("trace", false, "print the trace of each scripted schedule")
 	firstSeed      = flag.Uint64("first", 1, "the first seed")
 	seedCount      = flag.Uint64("seeds", 200, "how many seeds to run")
+	mostFailures   = flag.Int64("failures", 1, "stop after so many seeds have failed")
 	runFor         = flag.Duration("for", 0, "run seeds for this long instead")
 	// A mutant must break the promise that its rule is there for, and not only some other first.
 	onlyPromise = flag.String("promise", "", "fail only for this promise: order, gaps or service")
@@ -50,15 +51,16 @@ func TestSeeds(t *testing.T) {
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	var seeds uint64
-	var answers, simulatedMs atomic.Int64
+	var answers, simulatedMs, failures atomic.Int64
 	// Worlds share nothing, so each core runs its own.
 	var worlds errgroup.Group
 	worlds.SetLimit(runtime.GOMAXPROCS(0))
-	for began := time.Now(); !t.Failed() && (*runFor == 0 && seeds < *seedCount || time.Since(began) < *runFor); seeds++ {
+	for began := time.Now(); failures.Load() < *mostFailures && (*runFor == 0 && seeds < *seedCount || time.Since(began) < *runFor); seeds++ {
 		seed := *firstSeed + seeds
 		worlds.Go(func() error {
 			w := run(seed, nil)
 			if w.failure != nil {
+				failures.Add(1)
 				t.Errorf("seed %d %v\nreplay: go test ./internal/sim -run TestSeeds -v -seed %d", seed, w.failure, seed)
 			}
 			answers.Add(int64(w.callers.answered + w.orders.answered))

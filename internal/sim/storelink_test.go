@@ -27,7 +27,9 @@ type storeLink struct {
 	trap func([]store.Change, *trip) bool
 	// readTrap is the same for reads.
 	readTrap func([]string, *trip) bool
-	lastAck  time.Duration
+	// lostReplies counts those to writes of records.
+	lostReplies int
+	lastAck     time.Duration
 }
 
 // A trip is the fate of one call.
@@ -88,6 +90,9 @@ func (l *storeLink) Swap(ctx context.Context, history string, changes []store.Ch
 	t := l.newTrip()
 	if l.trap != nil && l.trap(changes, &t) {
 		l.trap = nil
+	}
+	if t.replyLost && writesRecords(changes) {
+		l.lostReplies++
 	}
 	w.excuses.sent(l.p, changes)
 	entry := &write{acknowledged: l.inTime(t)}
