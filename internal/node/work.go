@@ -24,10 +24,10 @@ func (n *Node) beat(ctx context.Context) time.Duration {
 // resignIfStuck gives the groups up when renewals pass but nothing else does. The lease would
 // otherwise keep them for ever from nodes that could serve them.
 func (n *Node) resignIfStuck(began time.Duration) {
-	now, view, patience := n.now(), n.View(), n.cfg.Lease.Lease*2/3
+	now, view, patience := n.now(), n.View(), n.cfg.Lease.Lease
 	if n.failingSince == 0 {
 		// Of a step with several slow calls, only the last has failed.
-		n.failingSince = max(began, now-patience/2, 1)
+		n.failingSince = max(began, now-patience/3, 1)
 	}
 	if !view.Renewed || now-max(n.failingSince, time.Duration(n.renewingSince.Load())) < patience {
 		return

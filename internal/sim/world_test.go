@@ -194,7 +194,7 @@ func (w *world) balanced() bool {
 	}
 	for g, address := range router.Place(w.table.Groups(), addresses) {
 		for _, p := range running {
-			if r := p.node.Routes(); r.Nodes[r.Owners[g]].Address != address {
+			if r := p.node.Routes(); r.Owners[g] < 0 || r.Nodes[r.Owners[g]].Address != address {
 				return false
 			}
 		}
