@@ -27,6 +27,8 @@ type Config struct {
 	Lease Lease
 	// Step is the least by which a ceiling is raised above its group's highest counter.
 	Step int64
+	// Outlast, if positive, is for how long steady traffic should be able to go on with no raise. It needs Forecast.
+	Outlast time.Duration
 	// MaxBytes caps the memory of all counters together.
 	MaxBytes int64
 	// Reserved, if not nil, says how much of that is needed elsewhere for now. It must be quick.
@@ -64,6 +66,8 @@ type Allocator struct {
 	bytes, holds, memos atomic.Int64 // the sums over the groups
 	evicting            sync.Mutex
 
+	forecastAt time.Duration // belongs to Forecast
+
 	dueMu sync.Mutex // taken after a group's lock
 	due   []int      // exactly the groups that are queued
 }
@@ -78,12 +82,13 @@ type ownedGroup struct {
 	holds, memos int64
 	heat         uint32
 	pace
-	_ [32]byte
+	_ [16]byte
 }
 
 // New returns an Allocator with no group open.
 func New(cfg Config) *Allocator {
-	return &Allocator{cfg: cfg, owned: make([]ownedGroup, cfg.Table.Groups())}
+	now, _ := cfg.Lease.Check()
+	return &Allocator{cfg: cfg, forecastAt: now, owned: make([]ownedGroup, cfg.Table.Groups())}
 }
 
 // Open starts answering for a group, which the Allocator then owns. Its ceiling must be one that the
@@ -92,7 +97,7 @@ func (a *Allocator) Open(index int, g *group.Group) {
 	now, _ := a.cfg.Lease.Check()
 	s := &a.owned[index]
 	s.mu.Lock()
-	s.group, s.want = g, 0
+	s.group, s.want, s.rate, s.sampled = g, 0, 0, g.High()
 	g.Expire(now) // the time of its holds runs from here
 	s.restart(now, max(a.cfg.Step, g.Ceiling()-g.High()))
 	if g.Ceiling()-g.High() < (a.cfg.Step+1)/2 {

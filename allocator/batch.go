@@ -213,7 +213,8 @@ func (s *ownedGroup) taken(first, count int64, jumped, ok bool) (int64, Outcome)
 
 func (s *ownedGroup) advance(key uint64, id int64) Outcome {
 	// A leap says nothing about how fast the group is, so it must not grow the step.
-	s.since += max(0, id-s.top())
+	leap := max(0, id-s.top())
+	s.since, s.sampled = s.since+leap, s.sampled+leap
 	if !s.group.Advance(key, id) {
 		s.want = max(s.want, id)
 		return AtCeiling

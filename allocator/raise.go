@@ -3,7 +3,7 @@ package allocator
 import "time"
 
 const (
-	// A step is sized to last this long at the group's recent rate. A raise is due when half of it is
+	// A step is sized to last this long at the group's recent rate, or twice Config.Outlast. A raise is due when half of it is
 	// used, so a group costs the store about two writes in that time, whatever its rate.
 	stepLasts = time.Minute
 	// A burst is a poor guide to the next minute, so a step grows by at most this factor at a time.
@@ -12,16 +12,20 @@ const (
 	// A group at the horizon waits until a raise gains this much, which is 5 ms of the horizon's
 	// advance, rather than keep the store busy.
 	minGain = 5000
+	// forecastEvery is the span over which a group's rate is sampled.
+	forecastEvery = 5 * time.Second
 )
 
 // pace decides when a group's ceiling rises, and how far.
 type pace struct {
-	mark   int64 // a raise is due once top passes it; at most the ceiling
-	want   int64 // the highest ID that a caller was refused
-	step   int64
-	since  int64         // top when the step was set
-	setAt  time.Duration // when the step was set
-	queued bool
+	mark    int64 // a raise is due once top passes it; at most the ceiling
+	want    int64 // the highest ID that a caller was refused
+	step    int64
+	since   int64         // top when the step was set
+	setAt   time.Duration // when the step was set
+	sampled int64         // top at the last forecast
+	rate    float64       // IDs a second between the last two
+	queued  bool
 }
 
 // top is the highest ID that any key has or waits for.
@@ -33,9 +37,44 @@ func (s *ownedGroup) restart(now time.Duration, step int64) {
 	s.mark = min(top+(ceiling-top)/2, ceiling)
 }
 
-func (s *ownedGroup) nextStep(now time.Duration, least int64) int64 {
-	perStep := float64(s.top()-s.since) * float64(stepLasts) / float64(max(now-s.setAt, time.Microsecond))
-	return max(least, int64(min(perStep, float64(s.step)*stepGrowth, maxStep)))
+// reserve is how long the room under a ceiling must last: until the next forecast, and then an outage.
+func (c *Config) reserve() time.Duration {
+	if c.Outlast <= 0 {
+		return 0
+	}
+	return c.Outlast + c.Outlast/4 + forecastEvery
+}
+
+func (s *ownedGroup) nextStep(now time.Duration, cfg *Config) int64 {
+	lasts := max(stepLasts, 2*cfg.reserve()).Seconds()
+	rate := float64(s.top()-s.since) / max(now-s.setAt, time.Microsecond).Seconds()
+	return max(cfg.Step, int64(min(max(min(rate*lasts, float64(s.step)*stepGrowth), s.rate*lasts), maxStep)))
+}
+
+// Forecast makes raises due for the groups whose room would not last through an outage, at the rate of
+// their last few seconds. Call it a few times a second, from the goroutine that calls Due.
+func (a *Allocator) Forecast() {
+	now, _ := a.cfg.Lease.Check()
+	elapsed, reserve := now-a.forecastAt, a.cfg.reserve()
+	if reserve == 0 || elapsed < forecastEvery {
+		return
+	}
+	a.forecastAt = now
+	for i := range a.owned {
+		s := &a.owned[i]
+		s.mu.Lock()
+		if s.group != nil {
+			s.rate, s.sampled = float64(s.top()-s.sampled)/elapsed.Seconds(), s.top()
+			if s.short(reserve) {
+				a.enqueue(i)
+			}
+		}
+		s.mu.Unlock()
+	}
+}
+
+func (s *ownedGroup) short(reserve time.Duration) bool {
+	return float64(s.group.Ceiling()-s.top()) < min(s.rate*reserve.Seconds(), maxStep/2)
 }
 
 // enqueue notes that a raise is due. The group's lock is held.
@@ -71,9 +110,9 @@ func (a *Allocator) Due(horizon int64, limit int) (raises []Raise, deferred bool
 	for _, index := range due {
 		s := &a.owned[index]
 		s.mu.Lock()
-		if s.queued = s.group != nil && s.needsRaise(now, a.cfg.Step); s.queued {
+		if s.queued = s.group != nil && s.needsRaise(now, &a.cfg); s.queued {
 			still = append(still, index)
-			step := s.nextStep(now, a.cfg.Step)
+			step := s.nextStep(now, &a.cfg)
 			wanted := s.top() + step
 			if horizon < min(wanted, s.group.Ceiling()+minGain) {
 				deferred = true
@@ -92,12 +131,12 @@ func (a *Allocator) Due(horizon int64, limit int) (raises []Raise, deferred bool
 
 // needsRaise reports whether the ceiling is still too near. A group that has cooled down may find
 // that what is left covers its smaller step.
-func (s *ownedGroup) needsRaise(now time.Duration, least int64) bool {
+func (s *ownedGroup) needsRaise(now time.Duration, cfg *Config) bool {
 	room := s.group.Ceiling() - s.top()
-	if s.top() <= s.mark && room >= (least+1)/2 {
+	if s.top() <= s.mark && room >= (cfg.Step+1)/2 && !s.short(cfg.reserve()) {
 		return false
 	}
-	if step := s.nextStep(now, least); room >= step {
+	if step := s.nextStep(now, cfg); room >= step {
 		s.restart(now, step)
 		return false
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -10,8 +11,9 @@ import (
 
 func newRecoverCommand() *cobra.Command {
 	var (
-		store daemon.StoreConfig
-		users int64
+		store        daemon.StoreConfig
+		users        int64
+		nodesStopped bool
 	)
 	cmd := &cobra.Command{
 		Use:   "recover",
@@ -20,14 +22,18 @@ func newRecoverCommand() *cobra.Command {
 was restored from a backup.
 
 Every key jumps to the floor, which is the Unix time in microseconds (16 digits).
-That cannot be undone. The command takes about 5 seconds, and nodes serve again
-about 5 seconds later. --users matters only when the store is empty.`,
+That cannot be undone. The command waits out --ride-out, and at least 5 seconds,
+so give it the nodes' value. They serve again about 5 seconds later. --users
+matters only when the store is empty.`,
 		Example: `  seqd recover --store redis://127.0.0.1:6379
 
   # An embedded store restored from a backup, with its node stopped
-  seqd recover --data-dir ./seqd-data`,
+  seqd recover --data-dir ./seqd-data --nodes-stopped`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if nodesStopped {
+				store.RideOut = new(time.Duration)
+			}
 			floor, err := daemon.Recover(cmd.Context(), store, users, newLogger(cmd))
 			if err != nil {
 				return err
@@ -39,5 +45,7 @@ about 5 seconds later. --users matters only when the store is empty.`,
 		},
 	}
 	addStoreFlags(cmd.Flags(), &store, &users)
+	addRideOutFlag(cmd.Flags(), &store)
+	cmd.Flags().BoolVar(&nodesStopped, "nodes-stopped", false, "declare that no node runs, even one that is cut off, and so skip the wait for --ride-out")
 	return cmd
 }

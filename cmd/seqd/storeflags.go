@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/pflag"
 
 	"github.com/seqd/seqd/internal/daemon"
@@ -14,4 +16,27 @@ func addStoreFlags(flags *pflag.FlagSet, store *daemon.StoreConfig, users *int64
 	flags.BoolVar(&store.RedisDurable, "redis-durable", false, "declare that Redis has no replicas and syncs every write, so its restarts lose nothing")
 	flags.IntVar(&store.RedisWait, "redis-wait", 0, "`number` of Redis replicas that must confirm each write")
 	flags.Int64Var(users, "users", 100_000_000, "expected `number` of users; fixes the groups when a store is created")
+}
+
+// optionalDuration is a flag that is nil until it is given.
+type optionalDuration struct{ to **time.Duration }
+
+func (f optionalDuration) Type() string { return "duration" }
+
+func (f optionalDuration) String() string {
+	if *f.to == nil {
+		return ""
+	}
+	return (*f.to).String()
+}
+
+func (f optionalDuration) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	*f.to = &d
+	return err
+}
+
+func addRideOutFlag(flags *pflag.FlagSet, store *daemon.StoreConfig) {
+	flags.Var(optionalDuration{&store.RideOut}, "ride-out",
+		"how long nodes may serve without the store, the same on all; 0 turns it off (default 60s for Sentinel and Cluster URLs, else 5s)")
 }

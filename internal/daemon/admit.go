@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/seqd/seqd/internal/lease"
@@ -17,9 +16,12 @@ import (
 // admit refuses a store that knows nothing of the IDs that were issued from this folder. A store knows
 // of them if it is in the same era or the same place, and is above them if it has been recovered since.
 func (s *openedStore) admit(ctx context.Context, dir *dataDir) error {
-	era, floor, open, err := s.readEra(ctx)
-	if err != nil || !open {
-		return err // a floor that is yet to be set will be above every earlier ID
+	era, floor, err := lease.ReadEra(ctx, s)
+	if err != nil {
+		return fmt.Errorf("cannot use the store: %w", err)
+	}
+	if era == "" {
+		return nil // the store is being recovered or repaired, and there is nothing to compare yet
 	}
 	for _, past := range s.pastUses(dir, era) {
 		if past.era != era && past.place != s.place() && floor <= past.until.UnixMicro() {
@@ -34,19 +36,6 @@ func (s *openedStore) refuse(past use) error {
 	return fmt.Errorf("%s shows that this data folder served from another store (%s), and this one (%s) could issue those IDs again. "+
 		"Check --store and --namespace. If the same keys are to go on here, run `seqd recover` on this store, which resumes above every earlier ID. "+
 		"If they are other keys, give this node another --data-dir", past.file, cmp.Or(past.place, "era "+past.era), s.place())
-}
-
-func (s *openedStore) readEra(ctx context.Context) (id string, floor int64, open bool, err error) {
-	snapshot, err := s.Read(ctx, []string{"era"})
-	if err != nil {
-		return "", 0, false, fmt.Errorf("cannot use the store: %w", err)
-	}
-	fields := strings.Fields(snapshot.Values[0])
-	if len(fields) < 4 {
-		return "", 0, false, nil // wiped since it was inspected, so the node will recover it
-	}
-	floor, err = strconv.ParseInt(fields[3], 10, 64)
-	return fields[1], floor, fields[2] == "open", err
 }
 
 var credentials = regexp.MustCompile(`//[^/]*@`)

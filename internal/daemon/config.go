@@ -20,6 +20,8 @@ const (
 	usersPerGroup = 100_000
 	minLease      = 200 * time.Millisecond
 	maxStep       = 1 << 32
+	longRideOut   = time.Minute
+	maxRideOut    = time.Hour
 	minMemory     = 1 << 20
 	// off in place of an address closes a door.
 	off = "off"
@@ -36,6 +38,8 @@ type StoreConfig struct {
 	Namespace    string
 	RedisDurable bool
 	RedisWait    int
+	// RideOut is nil for the default of the URL.
+	RideOut *time.Duration
 }
 
 // Config holds the settings of `seqd serve`. Each is named after its flag.
@@ -72,12 +76,27 @@ func bad(format string, args ...any) error {
 
 func (c StoreConfig) embedded() bool { return c.URL == "" }
 
+// rideOut is long by default where the URL shows that there are failovers to ride out. Elsewhere it is as
+// long as it can be without slowing a recovery.
+func (c StoreConfig) rideOut() time.Duration {
+	scheme, _, _ := strings.Cut(strings.ToLower(c.URL), "://")
+	switch {
+	case c.RideOut != nil:
+		return *c.RideOut
+	case strings.HasSuffix(scheme, "+sentinel") || strings.HasSuffix(scheme, "+cluster"):
+		return longRideOut
+	}
+	return lease.Skew
+}
+
 var namespacePattern = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,64}$`)
 
 func (c StoreConfig) check() error {
 	switch {
 	case !namespacePattern.MatchString(c.Namespace):
 		return bad("--namespace %q: use 1 to 64 letters, digits and _.:-", c.Namespace)
+	case c.rideOut() < 0 || c.rideOut() > maxRideOut:
+		return bad("--ride-out %v: it must be 0 to %v", c.rideOut(), maxRideOut)
 	case c.RedisWait < 0:
 		return bad("--redis-wait must not be negative")
 	case c.embedded() && (c.RedisDurable || c.RedisWait > 0):

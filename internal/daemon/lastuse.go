@@ -83,11 +83,11 @@ func (d *dataDir) trackUse(ctx context.Context, place string, view func() *lease
 		}
 		now := time.Now()
 		err := os.Chtimes(d.lastUseFile(), now, now)
-		if err != nil || session.Era != recorded {
-			err = d.recordUse(session.Era, place)
+		if err != nil || session.Era() != recorded {
+			err = d.recordUse(session.Era(), place)
 		}
 		if err == nil {
-			recorded = session.Era
+			recorded = session.Era()
 		} else if !failing {
 			d.log.Warn("cannot note in the data folder which store this node uses", "error", err)
 		}

@@ -111,6 +111,7 @@ func (d *daemon) assemble(st *openedStore, dir *dataDir, groups int) (err error)
 	leasing := st.leaseConfig()
 	leasing.Store = d.doors.metrics.AddStore(leasing.Store)
 	leasing.Address, leasing.Lease, leasing.Groups, leasing.Halt = cfg.Advertise, cfg.Lease, groups, cfg.OnStoreLoss == "halt"
+	leasing.Folder = dir.identity()
 	d.node = node.New(node.Config{
 		Lease: leasing, Peers: d.pool, Generators: cfg.Generators, File: dir, Saved: dir.load(), CountersWait: cfg.CountersWait,
 		Limits: ownership.Limits{Step: cfg.Step, MaxBytes: cfg.MaxMemory, Reserved: d.doors.memory, MaxHolds: cfg.MaxHolds},

@@ -72,7 +72,7 @@ func (s *openedStore) Swap(ctx context.Context, history string, changes []store.
 func (s *openedStore) leaseConfig() lease.Config {
 	return lease.Config{
 		Store: s, Clock: lease.SystemClock, Random: rand.Uint64, Log: s.log,
-		Exclusive: s.cfg.embedded(), Durable: s.cfg.RedisDurable,
+		Exclusive: s.cfg.embedded(), Durable: s.cfg.RedisDurable, RideOut: s.cfg.rideOut(),
 	}
 }
 

@@ -38,7 +38,7 @@ func (s *Set) Advance(name string, id int64) (Stall, error) {
 func (c *segment) storeAdvance(ctx context.Context, record *lease.Record, id int64) error {
 	mark := record.Owner
 	if c.def.Max <= c.session.Floor() {
-		mark = c.session.Era
+		mark = c.session.Era()
 	}
 	if err := c.session.Take(ctx, record, id, mark); err != nil {
 		return err

@@ -22,6 +22,7 @@ type generator struct {
 	source source // nil for UUIDs
 	// pinnedIn is the last session that compared the definition with the store's, and refusal is why they differ.
 	pinnedIn *lease.Session
+	pinnedAt string // the view's Whole then
 	refusal  error
 	removed  bool
 	clock    clockWatch
@@ -111,14 +112,14 @@ func (g *generator) locked(f func()) {
 	f()
 }
 
-// step pins the definition, in each session anew since the store may have lost it, and then does the
+// step pins the definition, anew whenever the store may have lost it, and then does the
 // source's work.
 func (g *generator) step(ctx context.Context, view *lease.View) (bool, error) {
 	if g.source == nil {
 		return false, nil
 	}
-	// Only Step writes these two, so it may read them without the lock.
-	if g.pinnedIn == view.Session {
+	// Only Step writes these, so it may read them without the lock.
+	if g.pinnedIn == view.Session && g.pinnedAt == view.Whole {
 		if g.refusal != nil {
 			return false, nil //nolint:nilerr // A refusal is for callers. The step has not failed.
 		}
@@ -128,12 +129,17 @@ func (g *generator) step(ctx context.Context, view *lease.View) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	if g.def.Kind == Segment {
+		if err := view.Session.ListSegment(ctx, g.def.Name); err != nil {
+			return false, err
+		}
+	}
 	var refusal error
 	if pinned != g.def.pin() {
 		refusal = g.def.contradicts(pinned)
 		g.set.cfg.Log.Error("refusing a generator", "error", refusal)
 	}
-	g.locked(func() { g.pinnedIn, g.refusal = view.Session, refusal })
+	g.locked(func() { g.pinnedIn, g.pinnedAt, g.refusal = view.Session, view.Whole, refusal })
 	return true, nil
 }
 
@@ -154,7 +160,7 @@ func free(r *lease.Record, view *lease.View) bool {
 // baseOf returns the time above which a claim starts. lead is the most by which a ceiling that the store
 // has lost could have been ahead of the floor.
 func baseOf(r *lease.Record, s *lease.Session, lead time.Duration) int64 {
-	if floor := s.Floor(); floor > 0 {
+	if floor := s.TimeFloor(); floor > 0 {
 		return max(r.Ceiling, floor+lead.Microseconds())
 	}
 	return r.Ceiling

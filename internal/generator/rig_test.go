@@ -150,6 +150,9 @@ func (r *rig) run(d time.Duration) {
 func (n *testNode) work() {
 	view := n.lease.View()
 	n.Survey(view)
+	if view.Session != nil {
+		_ = view.Session.CatchUp(n.rig.t.Context()) // the next round tries again
+	}
 	for worked := view.Session != nil; worked; {
 		var err error
 		worked, err = n.Step(n.rig.t.Context(), view)

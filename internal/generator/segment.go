@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// A range is sized to last this long, and the next is fetched when half of that is left. So a steady
-	// load outlasts a store outage of up to half of it.
+	// A range is sized to last this long, or three times the ride-out, and the next is fetched when half
+	// of that is left. So a steady load outlasts a store outage of up to half of it.
 	rangeLasts = 90 * time.Second
 	// The rate is measured over the last one to two windows, and never over less than half of one, since
 	// a burst is a poor guide.
@@ -97,7 +97,7 @@ func (c *segment) count(n int64, now time.Duration) {
 
 // size returns how many IDs the next range should have.
 func (c *segment) size(now time.Duration) int64 {
-	perRange := float64(c.used+c.earlier) * float64(rangeLasts) / float64(max(now-c.earlierSince, rateWindow/2))
+	perRange := float64(c.used+c.earlier) * float64(max(rangeLasts, 3*c.set.cfg.RideOut)) / float64(max(now-c.earlierSince, rateWindow/2))
 	size := int64(min(perRange, float64(c.def.maxStep)))
 	if len(c.ranges) > 0 {
 		size = min(size, (c.def.Max-c.ranges[0].first)/c.def.Stride/shareOfRest)
@@ -166,7 +166,7 @@ func (c *segment) enter(s *lease.Session) {
 	if c.session == s {
 		return
 	}
-	if c.session != nil && c.session.Era != s.Era && c.def.Max <= s.Floor() {
+	if c.session != nil && c.session.Era() != s.Era() && c.def.Max <= s.Floor() {
 		c.dropThrough(c.def.Max)
 	}
 	c.session, c.ended, c.advanceTo, c.advanced = s, nil, 0, 0
@@ -182,7 +182,7 @@ func (c *segment) fetch(ctx context.Context, view *lease.View, record *lease.Rec
 	base, mark := max(record.Ceiling, d.Start-1), record.Owner
 	if d.Max > s.Floor() {
 		base, mark = max(base, s.Floor()), s.ID()
-	} else if record.Owner != s.Era {
+	} else if record.Owner != s.Era() {
 		return c.end(now, failf(ErrRefused, "generator %s: the store lost writes, and the safe place to resume is above its max; "+
 			"once every node has rejoined or stopped, run `seqd generator advance %[1]s ID` with an ID above all that it issued", d.Name)), nil
 	}

@@ -26,6 +26,7 @@ type Config struct {
 	Clock   lease.Clock
 	Log     *slog.Logger
 	Lease   time.Duration
+	RideOut time.Duration
 	Address string
 	// Wake asks for Survey and Step to be called soon. It must not block.
 	Wake func()

@@ -62,7 +62,7 @@ func (w *worker) step(ctx context.Context, view *lease.View) (bool, error) {
 	var replace, raise, held, stranded bool
 	w.locked(func() {
 		held = w.session == s && s.Owns(w.record)
-		raise = held && w.line.due(now.Wall, workerReach)
+		raise = held && (w.line.due(now.Wall, workerReach) || w.short(now.Wall))
 		// After a long step back the ceiling is out of reach, and another worker's may not be.
 		stranded = held && w.line.spent(now.Wall) && outOfReach(w.line.ceiling, now.Wall, workerReach)
 		if held && !stranded {
@@ -86,6 +86,11 @@ func (w *worker) step(ctx context.Context, view *lease.View) (bool, error) {
 	}
 	w.locked(func() { w.line.raise(ceiling) })
 	return true, nil
+}
+
+// short reports whether a raise would help the ceiling to outlast a ride-out, which it can for 55 s.
+func (w *worker) short(wall int64) bool {
+	return w.line.ceiling < wall+min(w.set.cfg.RideOut, workerReach-lease.Skew).Microseconds()
 }
 
 // outOfReach reports whether a ceiling cannot be raised for longer than a caller would wait.

@@ -19,6 +19,19 @@ func (t Instant) add(d time.Duration) Instant { return Instant{t.Wall + d.Micros
 // before reports whether both clocks agree that t is earlier than u.
 func (t Instant) before(u Instant) bool { return t.Wall < u.Wall && t.Mono < u.Mono }
 
+// capped returns t, with neither clock later than limit's.
+func (t Instant) capped(limit Instant) Instant {
+	return Instant{min(t.Wall, limit.Wall), min(t.Mono, limit.Mono)}
+}
+
+// later picks by the monotonic clock, and keeps the two readings of one instant together.
+func later(t, u Instant) Instant {
+	if u.Mono >= t.Mono {
+		return u
+	}
+	return t
+}
+
 // aheadOf returns how far t's wall clock is ahead of one that read u and has run steadily since.
 func (t Instant) aheadOf(u Instant) time.Duration {
 	return time.Duration(t.Wall-u.Wall)*time.Microsecond - (t.Mono - u.Mono)

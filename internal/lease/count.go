@@ -55,6 +55,9 @@ func (s *Session) observe(p *poll) bool {
 	}
 	s.renewals.stored = p.renewCount
 	s.era, s.rawEra = p.era, p.rawEra
+	if p.era.open() {
+		s.lastOpen = p.era
+	}
 	if p.listed(s.id) {
 		s.rawRoster = p.rawRoster
 	}

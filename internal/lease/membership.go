@@ -2,6 +2,7 @@ package lease
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/seqd/seqd/internal/store"
@@ -14,7 +15,7 @@ const benchLeases = 10
 // leaves no stranger on the roster if it did land.
 func (n *Node) join(ctx context.Context, p *poll) error {
 	n.problem = "joining"
-	if n.intends(quit) {
+	if n.intends(quit) && (n.session == nil || !n.session.repairing()) {
 		n.endSession("")
 		return nil
 	}
@@ -25,8 +26,12 @@ func (n *Node) join(ctx context.Context, p *poll) error {
 		n.session = n.newSession(p)
 		n.forgetWitnesses()
 	}
-	roster := encode(append(slices.Clone(p.roster), n.session.id)...)
-	return n.write(ctx, p, store.Change{Name: rosterName, Old: p.rawRoster, New: roster})
+	s := n.session
+	err := n.write(ctx, p,
+		store.Change{Name: rosterName, Old: p.rawRoster, New: encode(append(slices.Clone(p.roster), s.id)...)},
+		store.Change{Name: s.member.statement(), New: s.statement, Blind: true})
+	s.joinInDoubt = s.joinInDoubt || err != nil && !errors.As(err, new(*store.ConflictError))
+	return err
 }
 
 // writeHeartbeat is every write of a beat: a new heartbeat and count, along with any other changes. It
@@ -34,9 +39,18 @@ func (n *Node) join(ctx context.Context, p *poll) error {
 func (n *Node) writeHeartbeat(ctx context.Context, p *poll, confirmed string, others ...store.Change) (Instant, error) {
 	s, sent := n.session, n.cfg.Clock()
 	bump := s.renewals.bump()
+	s.mu.Lock()
+	names := s.nameIDs()
+	s.mu.Unlock()
 	beat := heartbeat{
-		count: s.renewals.tried, acked: s.renewals.acked, lease: n.cfg.Lease, wall: sent.Wall,
-		state: n.state(sent), address: n.cfg.Address, confirmed: confirmed, badClock: n.badClock.Load(), revision: revision,
+		count: s.renewals.tried, acked: s.renewals.acked, patience: n.cfg.Lease, wall: sent.Wall,
+		state: n.state(sent), address: n.cfg.Address, confirmed: confirmed, badClock: n.badClock.Load(),
+		revision: revision, lease: n.cfg.Lease, rideOut: n.cfg.RideOut, folder: n.cfg.Folder, names: names, restated: s.statement != "",
+	}
+	if n.rides(p) {
+		beat.patience = max(n.cfg.Lease, n.cfg.RideOut)
+	} else {
+		s.stopRiding()
 	}
 	// Comparing the heartbeat is what stops an expelled node from renewing.
 	mine := store.Change{Name: s.member.heartbeat(), New: beat.encode()}
@@ -50,29 +64,51 @@ func (n *Node) writeHeartbeat(ctx context.Context, p *poll, confirmed string, ot
 	}
 
 	s.renewals.acknowledge()
-	s.renewed.Store(beat.count)
+	s.serving = s.serving || beat.state == Serving
+	s.mu.Lock()
+	s.renewed = beat.count
+	s.mu.Unlock()
 	if self >= 0 {
 		p.rawBeats[self], p.beats[self], n.peers[self].heartbeat = mine.New, beat, beat
 		n.peers[self].stood = 0
 	}
-	if n.wrote.era != s.Era || n.wrote.wall < sent.Wall {
-		n.wrote.era, n.wrote.wall = s.Era, sent.Wall
-	}
+	n.noteWrite(p.era, sent)
 	return sent, nil
+}
+
+func (n *Node) noteWrite(in era, sent Instant) {
+	if n.wrote.era.id != in.id || n.wrote.wall < sent.Wall {
+		n.wrote.wall = sent.Wall
+	}
+	n.wrote.era = in
+	if in.open() {
+		n.wrote.open = in
+	}
+}
+
+// rides reports whether the next heartbeat is to make strangers wait out a ride. Only an open, whole store
+// shows who is there to ask, and a session that has no lease yet keeps nobody waiting.
+func (n *Node) rides(p *poll) bool {
+	s := n.session
+	if !p.whole() {
+		return s.rideTill != Instant{}
+	}
+	return n.allRide() && (s.worked || s.phase == recovering)
 }
 
 // write is a heartbeat that confirms the poll's history, and keeps peers from expelling the session.
 func (n *Node) write(ctx context.Context, p *poll, others ...store.Change) error {
 	s := n.session
+	first, rides := s.renewals.acked == 0, n.rides(p)
 	sent, err := n.writeHeartbeat(ctx, p, p.history, others...)
 	if err != nil {
 		return err
 	}
-	if lapsed := s.acknowledged(sent, n.cfg.Clock()); lapsed {
+	if lapsed := s.acknowledged(sent, n.cfg.Clock(), first); lapsed {
 		n.forgetWitnesses()
 	}
-	if p.era.history == p.history {
-		s.extend(p.era, sent)
+	if p.whole() {
+		s.extend(p.era, sent, rides)
 	}
 	return nil
 }
@@ -80,11 +116,10 @@ func (n *Node) write(ctx context.Context, p *poll, others ...store.Change) error
 // state is what the next heartbeat says.
 func (n *Node) state(now Instant) State {
 	s := n.session
-	self := slices.IndexFunc(n.peers, func(p peer) bool { return p.id == s.id })
 	switch {
 	case n.intends(drain):
 		return Leaving
-	case self >= 0 && n.peers[self].state == Serving:
+	case s.serving:
 		return Serving
 	case now.Mono < n.benchedTill && slices.ContainsFunc(n.peers, func(p peer) bool { return p.state == Serving }):
 		return Joining
@@ -101,10 +136,18 @@ func (n *Node) state(now Instant) State {
 
 // renew writes the heartbeat, which extends the lease if the session may serve.
 func (n *Node) renew(ctx context.Context, p *poll) error {
-	if n.witnessed() {
-		n.session.witnessed()
+	s := n.session
+	if p.era.open() && n.witnessed() && s.informed() {
+		s.witnessed()
 	}
-	return n.write(ctx, p)
+	if s.statement == "" || !p.era.open() {
+		return n.write(ctx, p)
+	}
+	err := n.write(ctx, p, store.Change{Name: s.member.statement(), Blind: true})
+	if err == nil {
+		s.statement = ""
+	}
+	return err
 }
 
 // leave ends the lease, and then removes the session's records. Groups that it still owns are free
@@ -115,11 +158,16 @@ func (n *Node) leave(ctx context.Context, p *poll) error {
 	s.enter(leaving)
 	n.benchedTill = p.at.Mono + benchLeases*n.cfg.Lease
 	// The counts are compared, because they are the last evidence of a loss since the poll.
+	renewals := store.Change{Name: s.member.renewCount(), Old: encodeCount(p.renewCount)}
+	if s.joinInDoubt {
+		renewals.New = renewals.Old // or a join that timed out could still land, and look like a rollback
+	}
 	changes := []store.Change{
 		{Name: eraName, Old: p.rawEra, New: p.rawEra},
 		{Name: s.member.heartbeat(), Blind: true},
-		{Name: s.member.renewCount(), Old: encodeCount(p.renewCount)},
+		renewals,
 		{Name: s.member.workCount(), Old: encodeCount(p.workCount)},
+		{Name: s.member.statement(), Blind: true},
 		p.rosterWithout(s.id),
 	}
 	if err := n.cfg.Store.Swap(ctx, p.history, changes); err != nil {

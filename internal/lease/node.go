@@ -28,6 +28,10 @@ type Config struct {
 	Address string
 	// Lease is at most Skew.
 	Lease time.Duration
+	// RideOut is how long the node may serve on its peers' promises alone, and so how long a floor waits.
+	RideOut time.Duration
+	// Folder, if not empty, names a data folder whose lock this node holds. It has no spaces.
+	Folder string
 	// Slots, if set, is a slot table that the node knows already, and need not decode or build. Groups sizes
 	// a new one, when the store has lost its own and this node knows none.
 	Slots  Slots
@@ -57,12 +61,16 @@ type Node struct {
 	peers   []peer // the roster as last read, this node included
 	moves   string
 
-	// wrote is the era and wall time of the last acknowledged write. It outlives sessions.
+	// wrote is the era and wall time of the last acknowledged write, and the last open era to have had one.
+	// It outlives sessions.
 	wrote struct {
-		era  string
-		wall int64
+		era, open era
+		wall      int64
 	}
-	doomed      string // an era that is known to have lost writes
+	lastWhole   []Peer        // the roster of the last open, whole store that listed this node
+	longestRide time.Duration // of any node that this one has seen
+	countedDown time.Duration // when a long wait was last logged
+	doomed      string        // an era that is known to have lost writes
 	watched     watched
 	polled      time.Duration // when the last poll returned
 	agreed      Instant       // the median of the clocks at that poll
@@ -75,7 +83,7 @@ type Node struct {
 
 // New returns a Node that has not yet looked at the store.
 func New(cfg Config) *Node {
-	n := &Node{cfg: cfg, slots: cfg.Slots}
+	n := &Node{cfg: cfg, slots: cfg.Slots, longestRide: cfg.RideOut, countedDown: -time.Hour}
 	n.view.Store(&View{Problem: "starting"})
 	return n
 }
@@ -141,10 +149,14 @@ func (n *Node) beat(ctx context.Context) (time.Duration, error) {
 	}
 	n.judge(p)
 	newcomer := n.watch(p, watching)
+	if s := n.session; s != nil && p.whole() && p.listed(s.id) && p.era.id != n.doomed {
+		s.updateNames(n.peers, n.watched.began)
+		n.lastWhole = n.listed()
+	}
 
 	switch s := n.session; {
 	case p.rawEra == "" || p.era.id == n.doomed:
-		return 0, n.beginEra(ctx, p)
+		return 0, n.beginEra(ctx, p, n.mayRepair(p))
 	case s == nil && n.intends(quit):
 		n.left = true
 		return n.period(), nil
@@ -152,20 +164,24 @@ func (n *Node) beat(ctx context.Context) (time.Duration, error) {
 		return n.vouch(ctx, p)
 	case s == nil || !p.listed(s.id):
 		return 0, n.join(ctx, p)
-	case n.intends(quit) || s.resigned.Load():
+	case (n.intends(quit) || s.resigned.Load()) && !s.repairing():
 		return 0, n.leave(ctx, p)
 	}
 
 	if err := n.renew(ctx, p); err != nil {
 		return 0, err
 	}
-	n.renewed, n.writable = true, true
+	n.writable = true
+	if p.era.repairable {
+		return n.repairOrRecover(ctx, p)
+	}
+	n.renewed = true
 	wait, err := n.expel(ctx, p)
 	if err != nil || wait == 0 {
 		return 0, err
 	}
 	untilOpen, err := n.finishRecovery(ctx, p)
-	if n.session.phase == joining {
+	if n.session.phase == joining && p.era.open() {
 		n.problem = "waiting for the other nodes to renew their leases"
 		wait = min(wait, n.hurried())
 	}

@@ -37,6 +37,19 @@ func Inspect(ctx context.Context, st store.Store) (groups int, err error) {
 	return table.Groups(), nil
 }
 
+// ReadEra returns what an open era is known by, and its floor. The name is empty if no era is open.
+func ReadEra(ctx context.Context, st store.Store) (name string, floor int64, err error) {
+	snap, err := st.Read(ctx, []string{eraName})
+	if err != nil || snap.Values[0] == "" {
+		return "", 0, err
+	}
+	e, err := parseEra(snap.Values[0])
+	if !e.open() {
+		return "", 0, err
+	}
+	return e.public(), e.floor, err
+}
+
 // Create starts a namespace in which IDs begin at 1. The caller vouches that none was ever issued.
 func Create(ctx context.Context, cfg Config, slots Slots) error {
 	snap, err := cfg.Store.Read(ctx, []string{eraName})
@@ -55,7 +68,7 @@ func Create(ctx context.Context, cfg Config, slots Slots) error {
 }
 
 // Recover begins a new era, whatever state the store is in, and returns its floor. Running nodes
-// follow. sleep waits on the monotonic clock.
+// follow. It waits out cfg.RideOut, and is never repaired. sleep waits on the monotonic clock.
 func Recover(ctx context.Context, cfg Config, sleep func(context.Context, time.Duration) error) (floor int64, err error) {
 	n := New(cfg)
 	if err := n.forceEra(ctx); err != nil {
@@ -65,12 +78,12 @@ func Recover(ctx context.Context, cfg Config, sleep func(context.Context, time.D
 		return 0, err
 	}
 	// Polling shows the nodes' clocks. One that fails leaves fewer to compare with, and no more.
-	const polls = 5
-	for range polls {
+	for left := max(Skew, cfg.RideOut); left > 0; left -= time.Second {
 		if p, err := n.poll(ctx); err == nil {
 			n.watch(p, false)
+			n.countDown(p, left, "nodes may be riding out")
 		}
-		if err := sleep(ctx, Skew/polls); err != nil {
+		if err := sleep(ctx, time.Second); err != nil {
 			return 0, err
 		}
 	}
@@ -79,9 +92,9 @@ func Recover(ctx context.Context, cfg Config, sleep func(context.Context, time.D
 		switch {
 		case err != nil:
 			return 0, err
-		case p.era.id != n.wrote.era || p.era.history != p.history:
+		case p.era.id != n.wrote.era.id || p.era.history != p.history:
 			return 0, errors.New("the store changed during recovery; run `seqd recover` again")
-		case p.era.stage == eraOpen:
+		case p.era.open():
 			return p.era.floor, nil
 		}
 		n.watch(p, false)
@@ -110,7 +123,7 @@ func (n *Node) forceEra(ctx context.Context) (err error) {
 			p.era = era{id: old.id, floor: old.floor}
 			p.roster, _ = parseRoster(snap.Values[1])
 		}
-		err = n.beginEra(ctx, p)
+		err = n.beginEra(ctx, p, false)
 		if _, raced := errors.AsType[*store.ConflictError](err); !raced {
 			break
 		}

@@ -31,7 +31,7 @@ func (s *Session) Claim(ctx context.Context, records []*Record, ceilings []int64
 		if r.Token != "" || r.Owner == "" || r.Owner == s.id {
 			continue
 		}
-		if absent := (store.Change{Name: memberOf(s.Era, r.Owner).heartbeat()}); !slices.Contains(others, absent) {
+		if absent := (store.Change{Name: memberOf(s.opened().id, r.Owner).heartbeat()}); !slices.Contains(others, absent) {
 			others = append(others, absent)
 		}
 	}
@@ -97,7 +97,7 @@ func (s *Session) Take(ctx context.Context, r *Record, ceiling int64, mark strin
 // Pin stores a generator's definition, a line of words, unless it has one already, and returns the line
 // that is stored.
 func (s *Session) Pin(ctx context.Context, generator, words string) (pinned string, err error) {
-	r := Record{Name: "d/" + generator}
+	r := Record{Name: "d/" + generator, kind: opaque}
 	if err := s.Read(ctx, []*Record{&r}); err != nil {
 		return "", err
 	}
@@ -105,6 +105,19 @@ func (s *Session) Pin(ctx context.Context, generator, words string) (pinned stri
 		return strings.TrimPrefix(r.raw, format+" "), nil
 	}
 	return words, s.write(ctx, nil, nil, store.Change{Name: r.Name, New: encode(words)})
+}
+
+// ListSegment makes a segment known to the other nodes, which must come before its first Take. They then
+// keep its ceiling through a repair, whether or not they have that generator.
+func (s *Session) ListSegment(ctx context.Context, generator string) error {
+	segments, list, err := s.readSegments(ctx)
+	if err != nil || slices.Contains(segments, generator) {
+		return err
+	}
+	s.mu.Lock()
+	s.knowledge.noteSegments(generator)
+	s.mu.Unlock()
+	return s.write(ctx, nil, nil, store.Change{Name: list.Name, Old: list.raw, New: encode(append(segments, generator)...)})
 }
 
 // withMove returns the change that goes with a move of records, which are of one kind. The move of one
@@ -116,5 +129,5 @@ func (s *Session) withMove(records []*Record) store.Change {
 	if len(records) > 0 && records[0].kind == announced {
 		return store.Change{Name: movesName, New: encode(s.cfg.token()), Blind: true}
 	}
-	return store.Change{Name: s.member.renewCount(), Old: s.readRenewals, New: s.readRenewals}
+	return s.readRenewals
 }

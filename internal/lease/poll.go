@@ -30,6 +30,9 @@ type poll struct {
 	renewCount, workCount, workAcked int64
 }
 
+// whole reports whether the era is open, and the history is the one that it records.
+func (p *poll) whole() bool { return p.era.open() && p.era.history == p.history }
+
 func (p *poll) listed(id string) bool { return slices.Contains(p.roster, id) }
 
 func (p *poll) rosterWithout(id string) store.Change {
@@ -102,51 +105,4 @@ func (p *poll) parseBeats() (err error) {
 		}
 	}
 	return nil
-}
-
-// judge compares a poll with what this node knows to have been written. It ends the session if that
-// is over, and dooms the era if it has lost writes.
-func (n *Node) judge(p *poll) {
-	if p.era.id != n.era.id {
-		n.peers = nil
-	}
-	n.era, n.moves = p.era, p.moves
-	s := n.session
-	switch {
-	case p.rawEra == "":
-		n.doom(p, "the namespace is gone")
-	case p.era.id != n.wrote.era && p.era.stage == eraOpen && p.era.floor < n.wrote.wall:
-		// A recovery would have set its floor above every earlier reading of this clock.
-		n.doom(p, "the store was initialised again or restored from another era")
-	case s == nil:
-	case p.era.id != s.Era:
-		n.endSession("a new era has begun")
-	case s.phase == leaving && !p.listed(s.id):
-		n.endSession("") // the write that removed it, counts and all, has landed
-	case !p.listed(s.id) && lastGone(p.rawGone) > n.forgottenAt():
-		n.endSession("it was away for so long that the other nodes have forgotten it")
-	default:
-		n.judgeCounts(p)
-	}
-}
-
-// forgottenAt is the earliest time at which others may erase this node's counts. Its own clock shows only
-// that it was away so long, and the store may have been too; an expulsion after that time shows more.
-func (n *Node) forgottenAt() int64 { return n.wrote.wall + (countsKept - 2*Skew).Microseconds() }
-
-func (n *Node) judgeCounts(p *poll) {
-	switch intact := n.session.observe(p); {
-	case !intact:
-		n.doom(p, "writes that it acknowledged to this node are missing")
-	case p.renewCount > 0 && !p.listed(n.session.id):
-		n.endSession("the other nodes expelled this one")
-	}
-}
-
-func (n *Node) doom(p *poll, reason string) {
-	if n.session != nil || n.doomed != p.era.id {
-		n.cfg.Log.Error("the store has lost writes", "reason", reason)
-	}
-	n.doomed = p.era.id
-	n.endSession("")
 }

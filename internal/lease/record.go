@@ -2,7 +2,7 @@ package lease
 
 import "strconv"
 
-// A kind says how the other nodes learn that a record has moved.
+// A kind says how a record is held, and how other nodes learn that it has moved.
 type kind uint8
 
 const (
@@ -10,6 +10,10 @@ const (
 	onDemand kind = iota
 	// announced records are followed by every node, so each move rewrites a token that they poll.
 	announced
+	// unowned records are read on demand too, and have a mark in place of an owner.
+	unowned
+	// opaque records have no owner or ceiling, and only their stored form counts.
+	opaque
 )
 
 // Record is the last known state of something that has one owner and a ceiling. The methods of
@@ -51,7 +55,7 @@ func ShardRecord(generator string, shard int64) *Record {
 }
 
 // SegmentRecord returns the record of a segment, not yet read.
-func SegmentRecord(generator string) *Record { return &Record{Name: "s/" + generator, kind: onDemand} }
+func SegmentRecord(generator string) *Record { return &Record{Name: "s/" + generator, kind: unowned} }
 
 // blank returns a record of the same thing, with nothing in it.
 func (r *Record) blank() Record { return Record{Name: r.Name, kind: r.kind, acked: r.acked} }
@@ -77,7 +81,8 @@ func (r *Record) encode() string {
 // parse returns what the record is if the store holds raw.
 func (r *Record) parse(raw string) Record {
 	next := r.blank()
-	if next.raw = raw; raw == "" {
+	next.raw = raw
+	if raw == "" || r.kind == opaque {
 		return next
 	}
 	f := scan(r.Name, raw)

@@ -2,15 +2,19 @@ package lease
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/seqd/seqd/internal/store"
 )
 
-// beginEra is the first step of recovery.
-func (n *Node) beginEra(ctx context.Context, p *poll) error {
-	n.problem = "recovering from a loss of the store's data"
-	next := era{id: n.cfg.token(), stage: eraWaiting, floor: p.era.floor, history: p.history}
+const problemLost = "the store has lost writes"
+
+// beginEra is the first step of a repair or a recovery.
+func (n *Node) beginEra(ctx context.Context, p *poll, repairable bool) error {
+	n.problem = problemLost
+	next := era{id: n.cfg.token(), stage: eraWaiting, floor: p.era.floor, history: p.history, repairable: repairable}
 	if n.cfg.Halt || p.era.stage == eraHalted {
 		next.stage = eraHalted
 	}
@@ -22,42 +26,72 @@ func (n *Node) beginEra(ctx context.Context, p *poll) error {
 	if err != nil {
 		return err
 	}
-	members := make([]member, len(p.roster))
-	for i, id := range p.roster {
-		members[i] = memberOf(p.era.id, id)
-	}
 	sent := n.cfg.Clock()
-	changes := append(listAsGone(snap.Values[1], sent.Wall, members...),
+	changes := append(listAsGone(snap.Values[1], sent.Wall, membersOf(p.era.id, p.roster)...),
 		store.Change{Name: eraName, Old: p.rawEra, New: next.encode()},
 		store.Change{Name: rosterName, Blind: true},
 		store.Change{Name: slotsName, New: slots, Blind: true})
 	if err := n.cfg.Store.Swap(ctx, p.history, changes); err != nil {
 		return err
 	}
-	n.wrote.era, n.wrote.wall = next.id, sent.Wall
-	if next.stage == eraHalted {
-		n.cfg.Log.Error("halted until an operator runs `seqd recover`", "era", next.id)
-	} else {
-		n.cfg.Log.Warn("recovering: IDs resume above every earlier one in about "+(2*Skew).String(), "era", next.id)
+	n.noteWrite(next, sent)
+	switch s := n.session; {
+	case s != nil && s.worked:
+		n.cfg.Log.Warn("repairing: the nodes write back what the store has lost", "era", next.id)
+	case next.stage != eraHalted:
+		n.cfg.Log.Warn("recovering: IDs resume above every earlier one in about "+(n.floorWait()+Skew).String(), "era", next.id)
 	}
 	return nil
+}
+
+// floorWait is how long every old lease takes to end, with promises or without.
+func (n *Node) floorWait() time.Duration { return max(Skew, n.longestRide) }
+
+// countDown logs now and then how much is left of a wait that a long ride-out causes.
+func (n *Node) countDown(p *poll, left time.Duration, why string) {
+	const every = 10 * time.Second
+	if left > Skew && p.at.Mono-n.countedDown >= every {
+		n.countedDown = p.at.Mono
+		n.cfg.Log.Warn("waiting, since "+why+"; if every node is stopped, `seqd recover --nodes-stopped` is quicker, but makes all keys jump",
+			"left", left.Round(time.Second))
+	}
+}
+
+// repairOrRecover takes the next step in a repairable era. Nobody is expelled from one, since it ends with
+// a new roster either way.
+func (n *Node) repairOrRecover(ctx context.Context, p *poll) (time.Duration, error) {
+	opened, err := n.repair(ctx, p)
+	if opened || err != nil {
+		return 0, err
+	}
+	if n.session.repairing() {
+		n.problem = fmt.Sprintf("repairing a loss of the store's data: waiting for %d nodes", len(n.awaited(p)))
+		return n.hurried() / 2, nil
+	}
+	wait, err := n.finishRecovery(ctx, p)
+	return min(wait, n.period()), err
 }
 
 // finishRecovery writes the floor when it is time to, and returns how long the next beat can wait.
 func (n *Node) finishRecovery(ctx context.Context, p *poll) (time.Duration, error) {
 	s, now := n.session, n.cfg.Clock()
 	switch {
-	case s.phase == working || p.era.stage == eraOpen && now.Wall > p.era.floor && s.phase == joining:
+	case p.era.open() && (s.phase == working || s.phase == joining && now.Wall > p.era.floor):
 		return n.period(), nil
 	case p.era.stage == eraHalted:
 		n.problem = "the store lost writes; halted until an operator runs `seqd recover`"
+		if n.View().Problem != n.problem {
+			n.cfg.Log.Error("halted until an operator runs `seqd recover`", "era", p.era.id)
+		}
 		return n.period(), nil
-	case p.era.stage == eraOpen:
+	case p.era.open():
 		n.problem = "recovering from a loss of the store's data: waiting for the clock to pass the floor"
 		return time.Duration(max(p.era.floor-now.Wall, 0)+1000) * time.Microsecond, nil
 	}
 	n.problem = "recovering from a loss of the store's data: waiting for old leases to end"
-	if left := s.steadySince + Skew - now.Mono; left > 0 {
+	if left := s.steadySince + n.floorWait() - now.Mono; left > 0 {
+		n.problem += fmt.Sprintf(", %v more", left.Round(time.Second))
+		n.countDown(p, left, "nodes may be riding out the loss of the store's data")
 		return left, nil
 	}
 	if !n.clockAgrees(p) {
@@ -69,12 +103,21 @@ func (n *Node) finishRecovery(ctx context.Context, p *poll) (time.Duration, erro
 
 // setFloor opens the era. now must have been read after the old leases ended.
 func (n *Node) setFloor(ctx context.Context, p *poll, now Instant) error {
-	open := p.era
-	open.stage, open.floor = eraOpen, max(now.add(Skew).Wall, p.era.floor)
-	if err := n.cfg.Store.Swap(ctx, p.history, []store.Change{{Name: eraName, Old: p.rawEra, New: open.encode()}}); err != nil {
+	open := era{id: p.era.id, stage: eraOpen, floor: max(now.add(Skew).Wall, p.era.floor), history: p.era.history}
+	var changes []store.Change
+	if p.era.repairable {
+		// The sessions that were carried into it are over, and their heartbeats must not keep their groups.
+		gone, err := n.cfg.Store.Read(ctx, []string{goneName})
+		if err != nil {
+			return err
+		}
+		open.id = p.era.floorID()
+		changes = append(listAsGone(gone.Values[0], now.Wall, membersOf(p.era.id, p.roster)...), store.Change{Name: rosterName, Blind: true})
+	}
+	if err := n.cfg.Store.Swap(ctx, p.history, append(changes, store.Change{Name: eraName, Old: p.rawEra, New: open.encode()})); err != nil {
 		return err
 	}
-	n.era = open
+	n.era, n.peers = open, slices.DeleteFunc(n.peers, func(peer) bool { return p.era.repairable })
 	n.cfg.Log.Info("set the floor", "floor", open.floor)
 	return nil
 }

@@ -81,6 +81,9 @@ func (r *rig) run(d time.Duration, nodes ...*Node) {
 	for end := r.now + d; r.now < end; r.now += 100 * time.Millisecond {
 		for _, n := range nodes {
 			n.Beat(r.t.Context())
+			if s := n.View().Session; s != nil {
+				_ = s.CatchUp(r.t.Context()) // the next round tries again
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/seqd/seqd/internal/store"
 	"github.com/seqd/seqd/router"
 )
 
@@ -15,7 +16,9 @@ import (
 //	   ▲                       │                          │
 //	   └──────── lapse ────────┴──────────────────────────┘
 //
-//	any ── leave sent ──▶ leaving          any ── removed, expelled, or a loss ──▶ ended
+//	any ── leave sent ──▶ leaving          any ── removed, expelled, or a floor ──▶ ended
+//
+// A session keeps its phase while it rides out an outage, and through a repair.
 type phase uint8
 
 const (
@@ -29,69 +32,105 @@ const (
 	ended
 )
 
-// Session is a node's membership under one identity in one era.
+// Session is a node's membership under one identity: in one era, and in those that repair it.
 type Session struct {
-	Era   string
 	Table *router.Table
 
-	cfg    *Config
-	id     string
-	member member
+	cfg   *Config
+	id    string
+	slots Slots
 
-	// until is when the lease ends. It is nil unless the session is working.
+	// until is when the lease ends. It is nil unless the session is working, and written under mu.
 	until    atomic.Pointer[Instant]
 	resigned atomic.Bool
-	renewed  atomic.Int64 // the last renewal count that was acknowledged
 
-	// These belong to the goroutine that writes records.
-	readRenewals string // the renewal count as the last Read found it
+	// readRenewals is the renewal count as the last Read found it. It belongs to the goroutine that writes records.
+	readRenewals store.Change
 
-	mu        sync.Mutex
-	phase     phase // written by Node.Beat alone
-	era       era   // as last read
+	// Node.Beat reads without the lock what it alone writes.
+	mu     sync.Mutex
+	phase  phase
+	worked bool // it has had a lease
+	place
+	lastOpen era
+
+	heldTill  Instant // until then, no peer can have expelled this session
+	renewedAt Instant // when the last renewal in an open, whole store was sent
+	rideTill  Instant // promises extend the lease no further; zero unless the stored heartbeat allows for a ride
+	askedAt   time.Duration
+
+	names     []name
+	knowledge knowledge
+	// Every ceiling is to be read when catchUps is behind owed.
+	owed, catchUps int64
+
+	// The rest belongs to Node.Beat.
+	renewals    count
+	steadySince time.Duration // the first acknowledgement since the last lapse or change of era or history
+	joinInDoubt bool          // an attempt to join got no answer
+	serving     bool          // its heartbeat has said so
+	statement   string        // from its entry into a repairable era until it has cleared that up
+	left        []string      // the eras that it has been carried out of
+}
+
+// A place is where a session stands in the store, as last read.
+type place struct {
+	era       era
+	member    member
 	rawEra    string
 	rawRoster string // the last that listed this session
 	history   string // the only one whose acknowledgements count
 	work      count
+	renewed   int64  // the last renewal count that was acknowledged
+	hasRead   bool   // records have been read in this era, so no write rests on a reading from the last
 	forgot    bool   // a record was found older than it had been written
 	reported  string // the last era and history for which a record's write asked for a beat
-
-	// The rest belongs to Node.Beat.
-	renewals    count
-	heldTill    Instant       // until then, no peer can have expelled this session
-	steadySince time.Duration // the first acknowledgement since the last lapse or change of history
 }
 
 func (n *Node) newSession(p *poll) *Session {
-	id := n.cfg.token()
-	m := memberOf(p.era.id, id)
-	return &Session{
-		Era: p.era.id, Table: n.slots.table, cfg: &n.cfg, id: id, member: m,
-		era: p.era, rawEra: p.rawEra, history: p.history,
-		work: count{name: m.workCount()}, renewals: count{name: m.renewCount()},
-	}
+	s := &Session{Table: n.slots.table, cfg: &n.cfg, id: n.cfg.token(), slots: n.slots}
+	s.moveTo(p)
+	return s
+}
+
+// moveTo starts the session's records afresh in a poll's era. The lock is held, if others can see the session.
+func (s *Session) moveTo(p *poll) {
+	m := memberOf(p.era.id, s.id)
+	s.place = place{era: p.era, member: m, rawEra: p.rawEra, history: p.history, work: count{name: m.workCount()}}
+	s.renewals = count{name: m.renewCount()}
 }
 
 func (s *Session) enter(next phase) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setPhase(next)
+}
+
+func (s *Session) setPhase(next phase) {
 	if next != working {
 		s.until.Store(nil)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.phase = next
+	s.phase, s.worked = next, s.worked || next == working
 }
+
+// safely returns the part of a span that this node may count on. Peers count all of it, from a later
+// start. The tenth allows for a difference in the rates of the two clocks.
+func safely(d time.Duration) time.Duration { return d - d/10 }
 
 // acknowledged takes in a heartbeat that was sent and then acknowledged, and reports whether the session
 // had lapsed in between. For all that it can tell it is then new, or was expelled in writes that the
 // store has lost, so it must be witnessed again.
-func (s *Session) acknowledged(sent, now Instant) (lapsed bool) {
-	if lapsed = !now.before(s.heldTill); lapsed {
-		s.enter(joining)
+func (s *Session) acknowledged(sent, now Instant, first bool) (lapsed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	lapsed = !now.before(s.heldTill)
+	if lapsed {
+		s.setPhase(joining)
+	}
+	if lapsed || first {
 		s.steadySince = now.Mono
 	}
-	// A peer counts the whole lease from when it first read this heartbeat, which is after it was
-	// sent. The tenth allows for a difference in the rates of the two clocks.
-	s.heldTill = sent.add(s.cfg.Lease - s.cfg.Lease/10)
+	s.heldTill = later(s.heldTill, sent.add(safely(s.cfg.Lease)))
 	return lapsed
 }
 
@@ -102,14 +141,45 @@ func (s *Session) witnessed() {
 	}
 }
 
-// extend lets the lease run, after a heartbeat that was sent at the given time to a store that is whole.
-func (s *Session) extend(e era, sent Instant) {
-	if s.phase == recovering && e.stage == eraOpen && sent.Wall > e.floor {
-		s.enter(working)
+// extend lets the lease run, after a heartbeat that was sent at the given time to an open, whole store.
+func (s *Session) extend(e era, sent Instant, rides bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.renewedAt = sent
+	if rides {
+		s.rideTill = sent.add(safely(s.cfg.RideOut))
+	}
+	if s.phase == recovering && sent.Wall > e.floor {
+		s.setPhase(working)
 	}
 	if s.phase == working {
 		s.until.Store(new(s.heldTill))
 	}
+}
+
+// promised lets the lease run, after every named node has answered a question that was asked at the given time.
+func (s *Session) promised(asked Instant) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.askedAt = asked.Mono
+	till := asked.add(safely(s.cfg.Lease)).capped(s.rideTill)
+	if until := s.until.Load(); until != nil && till.Mono > until.Mono {
+		s.heldTill = later(s.heldTill, till)
+		s.until.Store(&till)
+	}
+}
+
+// stopRiding comes before a heartbeat that lets strangers expel the session after one lease.
+func (s *Session) stopRiding() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rideTill = Instant{}
+}
+
+func (s *Session) heldAt(now Instant) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return now.before(s.heldTill)
 }
 
 func (n *Node) endSession(reason string) {
@@ -145,11 +215,22 @@ func (s *Session) Margin() time.Duration {
 // Horizon returns the highest ceiling that may be stored now.
 func (s *Session) Horizon() int64 { return s.cfg.Clock().Wall }
 
-// Floor returns the least that any ceiling counts as. It is settled once the lease has run.
-func (s *Session) Floor() int64 {
+func (s *Session) opened() era {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.era.floor
+	return s.lastOpen
+}
+
+// Era returns the era that set the floor. This and the two floors are settled once the lease has run.
+func (s *Session) Era() string { return s.opened().public() }
+
+// Floor returns the least that any ceiling counts as.
+func (s *Session) Floor() int64 { return s.opened().floor }
+
+// TimeFloor is Floor for ceilings that are times. A repair restores only those that its nodes had read.
+func (s *Session) TimeFloor() int64 {
+	e := s.opened()
+	return max(e.floor, e.repair.After)
 }
 
 // Resign gives up all groups at once, for a node that can renew but do nothing else. It rejoins, and

@@ -1,7 +1,7 @@
 package lease
 
 import (
-	"cmp"
+	"slices"
 	"time"
 )
 
@@ -11,15 +11,19 @@ type View struct {
 	Beat int64
 	// Session is nil while the node has no identity.
 	Session *Session
-	// Peers are the nodes that have a heartbeat, oldest first, this one included.
+	// Peers are the nodes that have a heartbeat, oldest first, this one included. While a session that has
+	// worked waits for the store to be whole, they are those from before.
 	Peers []Peer
 	// Moves changes whenever a group is claimed or released.
 	Moves string
-	// History is the last one of the store that is known to be whole.
-	History string
-	Era     string
-	Floor   int64
-	// Renewed reports whether the beat renewed the heartbeat.
+	// Whole changes each time that the store is open and whole again, after which any record may differ.
+	Whole string
+	// Era is what clients and peers know the era by.
+	Era   string
+	Floor int64
+	// Repair is the last since the floor was set.
+	Repair Repair
+	// Renewed reports whether the beat renewed the heartbeat, other than to vouch or repair.
 	Renewed bool
 	// Problem says why the node may not serve, unless the reason is Err.
 	Problem string
@@ -27,11 +31,12 @@ type View struct {
 	Err error
 	// Left reports that Quit has taken effect.
 	Left bool
-	// Recoveries counts the changes of era that this Node has seen, and FailedBeats the views with an Err.
-	Recoveries, FailedBeats int64
+	// These count what this Node has seen: new floors, repairs, and views with an Err.
+	Recoveries, Repairs, FailedBeats int64
 
-	agreed  Instant
-	lastEra string // outlasts a time in which the store has none
+	agreed   Instant
+	lastOpen era
+	writesTo string // the history in which the beat wrote, if it did
 }
 
 // ClockAhead returns how far a reading of this node's clock is ahead of the median of the nodes' clocks
@@ -52,6 +57,8 @@ type Peer struct {
 	// Silent is how long its heartbeat has been watched standing still.
 	Silent   time.Duration
 	BadClock bool
+
+	firstRelease bool // it knows an era only by its own ID
 }
 
 // View returns the latest view.
@@ -83,7 +90,7 @@ func (v *View) Leased() bool { return v.Session != nil && v.Session.Margin() > 0
 func (n *Node) listed() []Peer {
 	peers := make([]Peer, len(n.peers))
 	for i, p := range n.peers {
-		peers[i] = Peer{ID: p.id, Address: p.address, State: p.state, Lease: p.lease, Silent: p.stood, BadClock: p.badClock}
+		peers[i] = Peer{ID: p.id, Address: p.address, State: p.state, Lease: p.lease, Silent: p.stood, BadClock: p.badClock, firstRelease: p.revision == 0}
 		// Its own heartbeat never changes behind a node's back, and so would seem to stand still for ever.
 		if n.session != nil && p.id == n.session.id {
 			peers[i].Silent = 0
@@ -92,15 +99,40 @@ func (n *Node) listed() []Peer {
 	return peers
 }
 
+// noteOpen counts and logs how an open, whole store came to be.
+func (n *Node) noteOpen(v *View, e era) {
+	switch last := v.lastOpen; {
+	case last.id == "" || last.id == e.id:
+	case e.repair.Number > 0 && e.floor == last.floor:
+		v.Repairs++
+		n.cfg.Log.Warn("the store is repaired, and no ID has moved", "records", e.repair.Records, "nodes", e.repair.Nodes)
+	default:
+		v.Recoveries++
+	}
+	v.lastOpen, v.Whole = e, e.id+" "+e.history
+}
+
 func (n *Node) publish(err error) {
 	old := n.View()
 	v := &View{
-		Beat: old.Beat + 1, Session: n.session, Peers: n.listed(), Moves: n.moves, History: n.era.history,
-		Era: n.era.id, Floor: n.era.floor, Renewed: n.renewed, Problem: n.problem, Err: err, Left: n.left,
-		Recoveries: old.Recoveries, FailedBeats: old.FailedBeats, agreed: n.agreed, lastEra: cmp.Or(n.era.id, old.lastEra),
+		Beat: old.Beat + 1, Session: n.session, Peers: n.listed(), Moves: n.moves, Whole: old.Whole,
+		Renewed: n.renewed, Problem: n.problem, Err: err, Left: n.left,
+		Recoveries: old.Recoveries, Repairs: old.Repairs, FailedBeats: old.FailedBeats, agreed: n.agreed, lastOpen: old.lastOpen,
 	}
-	if old.lastEra != "" && v.lastEra != old.lastEra {
-		v.Recoveries++
+	if n.writable {
+		v.writesTo = n.watched.history
+	}
+	e := n.era
+	whole := e.open() && e.history == n.watched.history && e.id != n.doomed
+	if s := n.session; s != nil && s.worked && !whole {
+		e, v.Peers, v.Moves = s.lastOpen, n.lastWhole, old.Moves
+	}
+	v.Era, v.Floor, v.Repair = e.public(), e.floor, e.repair
+	if slices.ContainsFunc(v.Peers, func(p Peer) bool { return p.firstRelease }) {
+		v.Era = e.id
+	}
+	if whole {
+		n.noteOpen(v, e)
 	}
 	if err != nil {
 		v.FailedBeats++

@@ -60,7 +60,7 @@ func (n *Node) confirm(ctx context.Context, p *poll) (first bool, err error) {
 	last := p.beats[slices.Index(p.roster, s.id)].confirmed
 	// A node whose lease lapsed may have been replaced by one that this store no longer lists. That one
 	// finds its own counts gone, and is given until its own lease has ended to say so.
-	if last != p.history && !p.at.before(s.heldTill) && n.watched.writable < n.objectionTime() {
+	if last != p.history && !s.heldAt(p.at) && n.watched.writable < n.objectionTime() {
 		_, err = n.writeHeartbeat(ctx, p, last)
 		return false, err
 	}

@@ -56,7 +56,7 @@ func (n *Node) watch(p *poll, renewing bool) (newcomer bool) {
 		if j := slices.IndexFunc(n.peers, func(old peer) bool { return old.id == id }); j < 0 {
 			newcomer = true
 		} else if old := n.peers[j]; old.count == now.count {
-			now, now.stood = old, old.stood+elapsed
+			now.baseline, now.clock, now.stood = old.baseline, old.clock, old.stood+elapsed
 		} else {
 			now.baseline, now.clock = old.baseline, old.clock
 			if timely {
@@ -66,7 +66,7 @@ func (n *Node) watch(p *poll, renewing bool) (newcomer bool) {
 		if needBaselines {
 			now.baseline = now.count
 		}
-		peers[i] = now
+		peers[i], n.longestRide = now, max(n.longestRide, now.rideOut)
 	}
 	n.peers = peers
 	if p.at.Mono-p.asked <= clockBlur || n.agreed == (Instant{}) {
@@ -102,14 +102,15 @@ func (n *Node) forgetWitnesses() {
 //	A renews; B joins, claims and issues; the store fails over to a replica that has only A's renewal.
 //
 // A would find its counts intact and vouch for a store that has forgotten B's ceilings. Once A knows
-// of a later write, B's work cannot be lost without A noticing.
+// of a later write, B's work cannot be lost without A noticing. A must name B too, or it could repair
+// a loss without it.
 func (n *Node) witnessed() bool {
 	return !slices.ContainsFunc(n.peers, func(p peer) bool {
-		return p.id != n.session.id && p.acked <= p.baseline
+		return p.id != n.session.id && (p.acked <= p.baseline || p.revision >= 2 && !slices.Contains(p.names, n.session.id))
 	})
 }
 
-// expel deletes one heartbeat that has stood still for its lease, and then returns 0. Otherwise it
+// expel deletes one heartbeat that has stood still for long enough, and then returns 0. Otherwise it
 // returns how long the next beat can wait.
 func (n *Node) expel(ctx context.Context, p *poll) (time.Duration, error) {
 	wait := n.period()
@@ -117,13 +118,20 @@ func (n *Node) expel(ctx context.Context, p *poll) (time.Duration, error) {
 		if other.id == n.session.id {
 			continue
 		}
-		if other.stood < other.lease && !n.cfg.Exclusive {
-			wait = min(wait, other.lease-other.stood)
+		left := max(n.patienceFor(&other)-other.stood, n.session.promiseLeft(other.id, p.at.Mono, false))
+		if left > 0 && !n.cfg.Exclusive {
+			if other.stood > other.lease {
+				n.countDown(p, left, "a silent node that does not know this one may be riding out")
+			}
+			wait = min(wait, left)
 			continue
 		}
 		gone, err := n.cfg.Store.Read(ctx, []string{goneName})
 		if err != nil {
 			return 0, err
+		}
+		if left := n.session.promiseLeft(other.id, n.cfg.Clock().Mono, true); left > 0 {
+			return min(wait, left), nil
 		}
 		m := memberOf(p.era.id, other.id)
 		changes := append(listAsGone(gone.Values[0], p.at.Wall, m),

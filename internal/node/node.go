@@ -30,6 +30,8 @@ const (
 	Fetch
 	// Talk greets new nodes, and asks for routes while the store cannot give any.
 	Talk
+	// Ride asks for promises while the lease cannot be renewed.
+	Ride
 	// Tasks is the number of tasks.
 	Tasks
 )
@@ -39,6 +41,8 @@ type Peers interface {
 	ownership.Peers
 	// Greet calls Greeted on each of the nodes at once, for the identity from.
 	Greet(ctx context.Context, from string, to []lease.Peer) []Greeting
+	// AskPromises is a lease.Asker. It calls Promise.
+	AskPromises(ctx context.Context, q lease.Question, to []lease.Peer) bool
 	// AskRoutes calls RoutesWithout on a node, and returns no nodes if that has none to give.
 	AskRoutes(ctx context.Context, era, from string, to lease.Peer) (nodes []lease.Peer, owners []int32, err error)
 }
@@ -94,13 +98,15 @@ func New(cfg Config) *Node {
 	leasing := cfg.Lease
 	leasing.Wake, leasing.Standing = waker(Beat), n.greeter.standing
 	n.lease = lease.New(leasing)
+	cfg.Limits.Outlast = leasing.RideOut
 	n.groups = ownership.New(ownership.Config{
 		Clock: leasing.Clock, Log: leasing.Log, Address: leasing.Address, Lease: leasing.Lease, Exclusive: leasing.Exclusive,
 		View: n.View, Limits: cfg.Limits, Peers: cfg.Peers, File: cfg.File, Saved: cfg.Saved, CountersWait: cfg.CountersWait,
 		WakeStep: waker(Work), WakeFetch: waker(Fetch), Changed: n.changed.raise, Jumped: cfg.Jumped,
 	})
 	n.generators = generator.NewSet(generator.Config{
-		Node: n.lease, Clock: leasing.Clock, Log: leasing.Log, Lease: leasing.Lease, Address: leasing.Address, Wake: waker(Work),
+		Node: n.lease, Clock: leasing.Clock, Log: leasing.Log, Lease: leasing.Lease, RideOut: leasing.RideOut,
+		Address: leasing.Address, Wake: waker(Work),
 	}, cfg.Generators)
 	return n
 }
@@ -114,6 +120,8 @@ func (n *Node) Step(ctx context.Context, task Task) time.Duration {
 		return n.work(ctx)
 	case Fetch:
 		return n.groups.Fetch(ctx)
+	case Ride:
+		return n.ride(ctx)
 	default:
 		return min(n.greet(ctx), n.askForRoutes(ctx))
 	}
@@ -150,5 +158,8 @@ func (n *Node) Nudged(groups []int) {
 		n.Poll()
 	}
 }
+
+// Promise is the receiving end of Peers.AskPromises.
+func (n *Node) Promise(q lease.Question, to string) error { return n.lease.Promise(q, to) }
 
 func (n *Node) now() time.Duration { return n.cfg.Lease.Clock().Mono }

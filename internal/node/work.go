@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,10 +15,20 @@ func (n *Node) beat(ctx context.Context) time.Duration {
 	rest := n.lease.Beat(ctx)
 	if !n.View().Renewed {
 		n.renewingSince.Store(int64(n.now()))
+		n.cfg.Wake(Ride)
 	}
 	n.cfg.Wake(Work)
 	n.cfg.Wake(Talk)
 	n.changed.raise()
+	return rest
+}
+
+func (n *Node) ride(ctx context.Context) time.Duration {
+	wasLeased := n.View().Leased()
+	rest := n.lease.Ride(ctx, n.cfg.Peers.AskPromises)
+	if !wasLeased && n.View().Leased() {
+		n.changed.raise()
+	}
 	return rest
 }
 
@@ -43,6 +54,10 @@ func (n *Node) work(ctx context.Context) time.Duration {
 	view, draining := n.View(), n.Lifecycle() >= Draining
 	n.generators.Survey(n.withHearsay(view))
 	began := n.now()
+	var behind error
+	if view.Session != nil && view.Renewed {
+		behind = view.Session.CatchUp(ctx)
+	}
 	rest, err := n.groups.Step(ctx, view, draining)
 	if err == nil && view.Session != nil {
 		var supplied bool
@@ -53,7 +68,7 @@ func (n *Node) work(ctx context.Context) time.Duration {
 		}
 	}
 	n.advance(view, draining)
-	return n.afterWork(began, rest, err)
+	return n.afterWork(began, rest, cmp.Or(behind, err))
 }
 
 func (n *Node) afterWork(began, rest time.Duration, err error) time.Duration {

@@ -110,7 +110,7 @@ func (h *holdings) explainWait(r *lease.Record) {
 
 func (h *holdings) savedUnder(token string) bool {
 	saved := h.cfg.Saved
-	return saved != nil && saved.Era == h.session.Era && saved.Token == token
+	return saved != nil && saved.Era == h.session.Era() && saved.Token == token
 }
 
 // forgetSaved drops what is left of the File once every group that it could serve has been claimed.
@@ -119,7 +119,7 @@ func (h *holdings) forgetSaved() {
 	if saved == nil {
 		return
 	}
-	if saved.Era == h.session.Era {
+	if saved.Era == h.session.Era() {
 		h.cfg.File.Clear()
 	}
 	if len(saved.Groups) > 0 {

@@ -30,9 +30,8 @@ type holdings struct {
 	draining bool
 	groups   []standing
 	ring     *placement.Ring
-	// moves and history are those of the view as of which records were last marked stale.
-	moves, history string
-	surveyed       bool
+	// moves and whole are those of the view as of which records were last marked stale.
+	moves, whole string
 	// settledAt is the first view that is sure to be later than the last claim.
 	settledAt int64
 	expiredAt time.Duration
@@ -45,7 +44,7 @@ func (o *Owner) newHoldings(s *lease.Session) *holdings {
 	h := &holdings{
 		Owner: o, session: s, groups: make([]standing, s.Table.Groups()), ring: placement.New(s.Table.Groups()),
 		alloc: allocator.New(allocator.Config{
-			Table: s.Table, Lease: s, Step: o.cfg.Step, MaxBytes: o.cfg.MaxBytes, Reserved: o.cfg.Reserved, MaxHolds: o.cfg.MaxHolds,
+			Table: s.Table, Lease: s, Step: o.cfg.Step, MaxBytes: o.cfg.MaxBytes, Reserved: o.cfg.Reserved, MaxHolds: o.cfg.MaxHolds, Outlast: o.cfg.Outlast,
 			Wake: o.cfg.WakeStep, Evicted: func() { o.counts.Evictions.Add(1) }, Jumped: o.jumps.noteLocal,
 		}),
 	}
@@ -65,6 +64,7 @@ func (h *holdings) step(ctx context.Context) (time.Duration, error) {
 	if now := h.now(); now-h.expiredAt > expireEvery {
 		h.expiredAt = now
 		h.alloc.Expire()
+		h.alloc.Forecast()
 	}
 	rest, err := h.raise(ctx)
 	if err != nil {

@@ -27,7 +27,8 @@ type expectation struct {
 	from   lease.Peer
 	token  string
 	groups []int
-	since  time.Duration
+	// failedFor leaves out the time spent behind other pulls.
+	failedFor time.Duration
 }
 
 // An arrival is a claimed group's counters, or nil if they could not be had.
@@ -37,12 +38,12 @@ type arrival struct {
 	counters *group.Group
 }
 
-func (b *inbox) expect(from lease.Peer, token string, index int, now time.Duration) {
+func (b *inbox) expect(from lease.Peer, token string, index int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	i := slices.IndexFunc(b.expected, func(e expectation) bool { return e.token == token })
 	if i < 0 {
-		i, b.expected = len(b.expected), append(b.expected, expectation{from: from, token: token, since: now})
+		i, b.expected = len(b.expected), append(b.expected, expectation{from: from, token: token})
 	}
 	b.expected[i].groups = append(b.expected[i].groups, index)
 }
@@ -105,17 +106,19 @@ func (o *Owner) Fetch(ctx context.Context) time.Duration {
 	if !found {
 		return Idle
 	}
-	want, began := Pull{h.session.Era, e.token, e.groups}, o.now()
+	want, began := Pull{o.cfg.View().Era, e.token, e.groups}, o.now()
 	counters, err := o.cfg.Peers.Pull(ctx, e.from, want)
 	if err == nil && (counters.Era != want.Era || counters.Token != want.Token) {
 		err = errors.New("it sent other counters")
 	}
+	pause := o.cfg.Lease / 60
+	e.failedFor += o.now() - began + pause
 	switch _, listed := o.cfg.View().Peer(e.from.ID); {
 	case err == nil:
 		o.cfg.Peers.Received(e.from, want)
-	case listed && began-e.since < pullLeases*o.cfg.Lease:
+	case listed && e.failedFor < pullLeases*o.cfg.Lease:
 		h.inbox.retry(e)
-		return o.cfg.Lease / 60
+		return pause
 	default:
 		o.cfg.Log.Warn("cannot pull counters", "from", e.from.Address, "groups", len(e.groups), "error", err)
 		counters = &snapshot.Counters{}

@@ -110,6 +110,8 @@ func (l *jumpLog) flush() {
 			write = l.log.Info
 		case s.cause == Recovery:
 			from = "IDs of an earlier era"
+		case s.cause == Crash && s.owner == "":
+			from = fmt.Sprint("counters up to ", j.from.high)
 		case s.owner != "":
 			from = fmt.Sprintf("counters up to %d on node %s", j.from.high, s.owner)
 		}

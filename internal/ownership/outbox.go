@@ -67,7 +67,7 @@ func (b *outbox) takeBack(token string, index int) (counters *group.Group) {
 func (o *Owner) Give(to io.Writer, want Pull) error {
 	given := &snapshot.Counters{Era: want.Era, Token: want.Token, Groups: map[int]*group.Group{}}
 	h := o.holdings.Load()
-	if h == nil || h.session.Era != want.Era {
+	if h == nil {
 		return given.Encode(to)
 	}
 	h.outbox.with(want.Token, func(from *handoff) {
@@ -85,7 +85,7 @@ func (o *Owner) Give(to io.Writer, want Pull) error {
 
 // Received is the receiving end of Peers.Received.
 func (o *Owner) Received(got Pull) {
-	if h := o.holdings.Load(); h != nil && h.session.Era == got.Era {
+	if h := o.holdings.Load(); h != nil {
 		h.outbox.with(got.Token, func(from *handoff) {
 			for _, index := range got.Groups {
 				from.counters.Take(index)

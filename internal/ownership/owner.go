@@ -69,6 +69,7 @@ type Config struct {
 type Limits struct {
 	Step, MaxBytes, MaxHolds int64
 	Reserved                 func() int64
+	Outlast                  time.Duration
 }
 
 // Owner holds one process's groups, through all its sessions. One goroutine calls Step, another calls

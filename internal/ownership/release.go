@@ -48,7 +48,8 @@ func (h *holdings) closeNext() {
 	now := h.now()
 	recent, left := h.sweepOutbox(now)
 	// A view from before a claim may not yet show why the group came here, and would send it back.
-	if recent || !h.draining && h.view.Beat < h.settledAt {
+	// And while the store is away, a group that was closed could not be released.
+	if recent || !h.view.Renewed || !h.draining && h.view.Beat < h.settledAt {
 		return
 	}
 	moved := h.closeMisplaced(now)
@@ -82,6 +83,6 @@ func (h *holdings) closeMisplaced(now time.Duration) bool {
 }
 
 func (h *holdings) newHandoff(successor lease.Peer, now time.Duration) *handoff {
-	counters := &snapshot.Counters{Era: h.session.Era, Token: h.session.Token(), Groups: map[int]*group.Group{}}
+	counters := &snapshot.Counters{Era: h.session.Era(), Token: h.session.Token(), Groups: map[int]*group.Group{}}
 	return &handoff{counters: counters, successor: successor, closedAt: now, keptSince: now, sent: map[int]bool{}}
 }

@@ -62,11 +62,11 @@ func (r *Routes) versioned() *Routes {
 
 func (h *holdings) publish() {
 	old := h.Routes()
-	r := Routes{Allocator: h.alloc, Table: h.session.Table, Era: h.session.Era, Nodes: h.view.Peers, Owners: old.Owners}
+	r := Routes{Allocator: h.alloc, Table: h.session.Table, Era: h.view.Era, Nodes: h.view.Peers, Owners: old.Owners}
 	position := func(id string) int { return slices.IndexFunc(r.Nodes, func(p lease.Peer) bool { return p.ID == id }) }
 	r.Self = position(h.session.ID())
 
-	same := old.Allocator == r.Allocator && old.Self == r.Self &&
+	same := old.Allocator == r.Allocator && old.Era == r.Era && old.Self == r.Self &&
 		slices.EqualFunc(old.Nodes, r.Nodes, func(a, b lease.Peer) bool { return a.ID == b.ID && a.State == b.State && a.BadClock == b.BadClock })
 	if !same {
 		r.Owners = make([]int32, len(h.groups))

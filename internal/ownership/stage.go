@@ -108,7 +108,7 @@ func (h *holdings) endClaim(g *standing) {
 	switch {
 	case was.Ceiling < h.session.Floor():
 		h.openAtCeiling(g, Recovery)
-	case was.Owner == "":
+	case was.Ceiling == 0 && was.Owner == "":
 		h.open(g, group.New(0))
 	case was.Token == "":
 		h.counts.Takeovers.Add(1)
@@ -118,7 +118,7 @@ func (h *holdings) endClaim(g *standing) {
 	case was.Owner == h.session.ID():
 		h.inherit(g, h.outbox.takeBack(was.Token, g.index))
 	case listed && was.Successor != "":
-		h.inbox.expect(owner, was.Token, g.index, h.now())
+		h.inbox.expect(owner, was.Token, g.index)
 		h.cfg.WakeFetch()
 	default:
 		h.inherit(g, nil)

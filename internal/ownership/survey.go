@@ -47,9 +47,9 @@ func (n *nudges) take() (groups map[int]bool, unnamed bool) {
 func (h *holdings) survey(ctx context.Context) error {
 	named, unnamed := h.nudges.take()
 	ring := h.ring.Among(h.view.Peers, func(lease.Peer) bool { return true })
-	all := !h.surveyed || h.history != h.view.History
+	all := h.whole != h.view.Whole
 	moved := unnamed || ring != h.ring || h.moves != h.view.Moves
-	h.ring, h.moves, h.history, h.surveyed = ring, h.view.Moves, h.view.History, true
+	h.ring, h.moves, h.whole = ring, h.view.Moves, h.view.Whole
 
 	stale := h.first(len(h.groups), func(g *standing) bool {
 		g.stale = g.stale || all || named[g.index] || moved && !h.atRest(g)

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -46,6 +49,28 @@ func (s *server) Greet(_ context.Context, req *peerv1.GreetRequest) (*peerv1.Gre
 		return nil, status.Error(codes.NotFound, err.Error())
 	}
 	return &peerv1.GreetResponse{Mutual: mutual}, nil
+}
+
+// AskPromises implements node.Peers.
+func (p *Pool) AskPromises(ctx context.Context, q lease.Question, to []lease.Peer) bool {
+	var all errgroup.Group
+	for _, peer := range to {
+		all.Go(func() error {
+			return p.call(ctx, peer, p.timeout/3, func(ctx context.Context, c peerv1.PeerServiceClient) error {
+				_, err := c.Promise(ctx, &peerv1.PromiseRequest{From: q.From, To: peer.ID, DurationUs: q.For.Microseconds(), WritesTo: q.WritesTo})
+				return err
+			})
+		})
+	}
+	return all.Wait() == nil
+}
+
+func (s *server) Promise(_ context.Context, req *peerv1.PromiseRequest) (*peerv1.PromiseResponse, error) {
+	q := lease.Question{From: req.GetFrom(), For: time.Duration(req.GetDurationUs()) * time.Microsecond, WritesTo: req.GetWritesTo()}
+	if err := s.node.Promise(q, req.GetTo()); err != nil {
+		return nil, status.Error(codes.FailedPrecondition, err.Error())
+	}
+	return &peerv1.PromiseResponse{}, nil
 }
 
 // AskRoutes implements node.Peers.

@@ -20,7 +20,8 @@ type callers struct {
 	// busy is false in a script, which makes its own calls.
 	busy bool
 	// With gapless no key may jump and no ID or hold be lost. With unfailing no call that waits may fail.
-	gapless, unfailing bool
+	// A hasty one may wait only a second.
+	gapless, unfailing, hasty bool
 	// greedy callers push keys up against the horizon, where a recovery has no margin to spare.
 	greedy  bool
 	holding bool
@@ -142,7 +143,9 @@ func (c *callers) callPatiently(p *process, b allocator.Batch) {
 		return
 	}
 	w, began, wait := c.w, c.w.now, pick(c.w, 100*time.Millisecond, time.Second)
-	if c.gapless {
+	if c.hasty {
+		wait = time.Second
+	} else if c.gapless {
 		wait = 15 * time.Second
 	}
 	var told [keyCount]int64

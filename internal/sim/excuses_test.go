@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -17,8 +18,11 @@ type excuses struct {
 	// eras may end in a recovery.
 	eras map[string]bool
 	// vouched is the last history that was seen recorded in the era.
-	vouched  string
-	sessions map[string]*fate
+	vouched string
+	// disturbedTill is the end of the last thing that may keep a node out of a repair, and lostAt is when
+	// the store last ceased to have an open era.
+	disturbedTill, lostAt time.Duration
+	sessions              map[string]*fate
 	// unreachable is for how long an address has failed to pull from an identity, since it last could.
 	unreachable map[[2]string]time.Duration
 	// logged has where each group's keys were said to jump to.
@@ -30,8 +34,6 @@ type fate struct {
 	process *process
 	// lost says that it ended without passing its groups on.
 	lost bool
-	// forgotten says that the store has lost it, and so its session will end.
-	forgotten bool
 	// unlisted says that another has taken it off the roster, in any history.
 	unlisted           bool
 	sentLeave          bool
@@ -70,7 +72,7 @@ func (e *excuses) recovery(data *storetest.Memory) {
 func (e *excuses) unlistAllBut(listed []string) {
 	for _, p := range e.w.processes() {
 		if id := p.identity(); id != "" && !slices.Contains(listed, id) {
-			e.fate(id).unlisted, e.fate(id).forgotten = true, true
+			e.fate(id).unlisted = true
 		}
 	}
 }
@@ -78,6 +80,7 @@ func (e *excuses) unlistAllBut(listed []string) {
 func (e *excuses) saved(p *process) { e.fate(p.identity()).savedAt = e.w.now }
 
 func (e *excuses) ended(p *process) {
+	e.disturb(e.w.now)
 	for _, f := range e.sessions {
 		f.lost = f.lost || f.process == p && !f.sentLeave
 	}
@@ -132,13 +135,8 @@ func (e *excuses) watchVouching(history string) {
 // judgeWrite sees each change that lands. by is nil for an operator.
 func (e *excuses) judgeWrite(by *process, c store.Change, old string) {
 	switch {
-	case c.Name == "era" && old != "":
-		if was := strings.Fields(old)[1]; was != strings.Fields(c.New)[1] {
-			e.unlistAllBut(nil)
-			if by != nil && !e.eras[was] {
-				e.w.broke(gaps, "%s began a recovery, though nothing was lost and every node could vouch", by.address)
-			}
-		}
+	case c.Name == "era":
+		e.judgeEra(by, strings.Fields(old), strings.Fields(c.New))
 	case strings.HasPrefix(c.Name, "b/") && c.New != "":
 		e.fate(identityIn(c.Name)).renewedAt = e.w.now
 	case strings.HasPrefix(c.Name, "b/") && !c.Blind:
@@ -147,6 +145,40 @@ func (e *excuses) judgeWrite(by *process, c store.Change, old string) {
 		if victim := e.current(identityIn(c.Name)); victim != nil && !f.sentLeave && !e.troubled(victim) && !e.outlasted(victim) {
 			e.w.broke(gaps, "%s was expelled with no fault", victim.address)
 		}
+	}
+}
+
+func (e *excuses) disturb(till time.Duration) { e.disturbedTill = max(e.disturbedTill, till) }
+
+// judgeEra sees the era record change. A loss may always begin an era. That may end at the floor only if
+// some node was in no state to repair it.
+func (e *excuses) judgeEra(by *process, was, now []string) {
+	const id, stage, mark = 1, 2, 5
+	w, wasOpen, marked := e.w, len(was) > 0 && was[stage] == "open", func(era []string, with string) bool { return len(era) > mark && era[mark] == with }
+	switch {
+	case now[stage] != "open" && (len(was) == 0 || was[id] != now[id]):
+		e.unlistAllBut(nil)
+		e.lostAt = cmp.Or(e.lostAt, w.now)
+		if wasOpen && by != nil && !e.eras[was[id]] {
+			w.broke(gaps, "%s began an era, though nothing was lost and every node could vouch", by.address)
+		}
+		if !marked(now, "repairable") {
+			e.disturb(w.now + w.rideOut)
+		}
+	case wasOpen || now[stage] != "open":
+	case marked(now, "repaired"):
+		for _, p := range w.processes() {
+			f := e.fate(p.identity())
+			f.unlisted = f.lost
+		}
+		e.lostAt = 0
+	default:
+		rides := w.rideOut > 0 && !slices.ContainsFunc(w.machines, func(m *machine) bool { return m.firstRelease })
+		if marked(was, "repairable") && rides && max(e.disturbedTill, w.store.calmSince()) < e.lostAt-3*lease.Skew {
+			w.broke(gaps, "%s set a floor, though every node could have repaired the store", by.address)
+		}
+		e.lostAt = 0
+		e.disturb(w.now + lease.Skew)
 	}
 }
 
@@ -169,9 +201,9 @@ func (e *excuses) judgeJump(p *process, j ownership.Jump) {
 	case ownership.Recovery:
 		allowed = j.To == p.node.View().Floor
 	case ownership.Crash:
-		allowed = owner.lost
+		allowed = owner.lost || j.Owner == "" && p.node.View().Repair.Number > 0
 	case ownership.PullFailed:
-		allowed = owner.lost || owner.forgotten || e.eras[p.node.View().Era] || e.unreachable[[2]string{p.address, j.Owner}] > p.lease*5/2
+		allowed = owner.lost || !owner.sentLeave && e.current(j.Owner) == nil || e.unreachable[[2]string{p.address, j.Owner}] > p.lease*5/2
 	case ownership.FileMissing:
 		allowed = owner.process.tampered || w.now-owner.savedAt > w.countersWait*9/10
 	case ownership.Evicted:

@@ -29,12 +29,13 @@ var ofMachines = []fault{
 	onProcess("pause", func(w *world, p *process, d time.Duration) { w.freeze(p, d) }),
 	onProcess("suspend", func(w *world, p *process, d time.Duration) {
 		if p.running() && w.now > p.steadyTill {
-			p.suspended, p.steadyTill = p.suspended+d, w.now+d+2*lease.Skew
+			p.suspended, p.steadyTill = p.suspended+d, w.now+d+2*lease.Skew+w.rideOut
 			w.freeze(p, d)
 		}
 	}),
 	{"clock step", func(w *world, m *machine) {
 		if w.now > m.steadyTill {
+			w.excuses.disturb(w.now)
 			m.offset, m.steadyTill = pick(w, -maxOffset, maxOffset, w.upTo(2*maxOffset)-maxOffset), w.now+lease.Skew
 		}
 	}},
@@ -82,7 +83,31 @@ var ofNetworks = []fault{
 	onProcess("cut off from a peer", func(w *world, p *process, d time.Duration) {
 		w.sever(p.machine, pick(w, w.machines...), d, w.chance(0.7))
 	}),
-	{"store outage", func(w *world, _ *machine) { w.store.downTill = w.now + w.upTo(10*time.Second) }},
+	onProcess("cut off from everything", func(w *world, p *process, d time.Duration) {
+		w.cutOff(p, d)
+		for _, other := range w.machines {
+			w.sever(p.machine, other, d, true)
+		}
+	}),
+	{"new disk", func(_ *world, m *machine) {
+		if m.process == nil {
+			m.folder, m.present, m.tampered = m.folder+1, false, true
+		}
+	}},
+	{"store outage", func(w *world, _ *machine) { w.store.downTill = w.now + w.upTo(10*time.Second+w.rideOut) }},
+	{"loss in the middle of a repair", func(w *world, _ *machine) {
+		w.store.flush()
+		after := w.upTo(pick(w, 50*time.Millisecond, time.Second))
+		w.later(after, pick(w, w.store.flush, func() { w.failOver(w.store.before(w.upTo(2*after + 1))) }))
+	}},
+	{"a stranger joins during a repair", func(w *world, m *machine) {
+		w.store.flush()
+		w.later(w.upTo(600*time.Millisecond), func() {
+			if m.process == nil {
+				m.start(w.anyLease())
+			}
+		})
+	}},
 	{"store pause", func(w *world, _ *machine) { w.store.pausedTill = w.now + w.upTo(3*time.Second) }},
 	{"backup", func(w *world, _ *machine) { w.store.backUp() }},
 	{"clean store restart", func(w *world, _ *machine) {
@@ -93,7 +118,7 @@ var ofNetworks = []fault{
 	{"flush", func(w *world, _ *machine) { w.store.flush() }},
 	{"flush behind a partition", func(w *world, m *machine) {
 		if m.process != nil {
-			w.cutOff(m.process, 8*time.Second)
+			w.cutOff(m.process, 8*time.Second+pick(w, 0, w.rideOut))
 		}
 		w.store.flush()
 	}},
@@ -106,7 +131,7 @@ var ofNetworks = []fault{
 	{"two primaries", (*world).split},
 	{"restore in place", (*world).restoreInPlace},
 	{"flush and init", (*world).reinit},
-	{"recover", func(w *world, _ *machine) { w.recover() }},
+	{"recover", func(w *world, _ *machine) { w.recover(w.rideOut) }},
 }
 
 func embeddedFaults() []fault { return ofMachines }
@@ -125,6 +150,7 @@ func (w *world) cutOff(p *process, d time.Duration) {
 }
 
 func (w *world) sever(from, to *machine, d time.Duration, bothWays bool) {
+	w.excuses.disturb(w.now + d)
 	w.network.severedTill[[2]string{from.address, to.address}] = w.now + d
 	if bothWays {
 		w.sever(to, from, d, false)

@@ -118,7 +118,7 @@ func (w *world) restoreOffline(*machine) {
 		p.kill()
 	}
 	w.store.restore(w.store.before(w.upTo(time.Minute)))
-	w.recover()
+	w.recover(0)
 	w.calmTill = w.now + lease.Skew + time.Second
 }
 
@@ -134,4 +134,16 @@ func (w *world) reinit(*machine) {
 		w.create()
 		w.excuses.recovery(w.store.Memory)
 	}
+}
+
+// switchOver promotes a replica while the old primary goes on acknowledging writes, as after SENTINEL
+// FAILOVER. The assumptions exclude two primaries, so only plans with no other fault do this.
+func (w *world) switchOver(within time.Duration) {
+	old := w.store.Clone()
+	w.failOver(w.store.before(w.upTo(50 * time.Millisecond)))
+	w.excuses.recovery(w.store.Memory)
+	for _, p := range w.processes() {
+		p.deposed, p.deposedTill, p.deposedAcknowledges = old, w.now+w.upTo(within+1), true
+	}
+	w.busyTill = w.now + within
 }

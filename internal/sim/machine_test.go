@@ -3,6 +3,7 @@ package sim
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -34,6 +35,10 @@ type machine struct {
 	suspended time.Duration // in all, so far
 	// steadyTill keeps the wall clock from stepping while it is the only one that knows of a suspension.
 	steadyTill time.Duration
+
+	// folder counts its disks. firstRelease hides from the store all that the first release did not write.
+	folder       int
+	firstRelease bool
 
 	files    [][]byte // every counters file that it ever saved
 	present  bool     // the last of them is still there
@@ -93,6 +98,7 @@ type waiter struct {
 func (m *machine) start(leaseFor time.Duration) *process {
 	w := m.w
 	w.logf("%s starts with a lease of %v", m.address, leaseFor)
+	w.excuses.disturb(w.now)
 	p := &process{machine: m, lease: leaseFor}
 	p.storeLink = storeLink{Store: w.store, p: p}
 	var saved *snapshot.Counters
@@ -106,6 +112,7 @@ func (m *machine) start(leaseFor time.Duration) *process {
 		Lease: lease.Config{
 			Store: &p.storeLink, Clock: m.clock, Random: w.rand.Uint64, Log: w.logger(m.address),
 			Address: m.address, Lease: leaseFor, Slots: w.slots, Durable: w.durable, Halt: w.halt, Exclusive: w.embedded,
+			RideOut: w.rideOut, Folder: fmt.Sprint(m.address, "/", m.folder),
 		},
 		Limits: ownership.Limits{Step: w.step, MaxBytes: w.maxBytes, MaxHolds: 1000},
 		Peers:  peers{p}, File: m, Saved: saved, CountersWait: w.countersWait, Generators: w.orders.defs,
@@ -205,6 +212,7 @@ func (p *process) stop() {
 	}
 	w := p.w
 	w.logf("%s drains", p.address)
+	w.excuses.disturb(w.now + drainTimeout)
 	p.node.Drain()
 	w.tasks = append(w.tasks, w.spawn(&p.frozenTill, func(t *task) {
 		until := func(limit time.Duration, done func() bool) {
@@ -230,7 +238,10 @@ func (p *process) stopping() bool { return p.node.Lifecycle() >= node.Draining }
 
 func (p *process) running() bool { return p.process == p && p.frozenTill <= p.w.now }
 
-func (p *process) trouble(till time.Duration) { p.troubledTill = max(p.troubledTill, till) }
+func (p *process) trouble(till time.Duration) {
+	p.troubledTill = max(p.troubledTill, till)
+	p.w.excuses.disturb(till)
+}
 
 // identity is empty while the process has no session.
 func (p *process) identity() string {

@@ -112,6 +112,20 @@ func (p peers) Greet(_ context.Context, from string, to []lease.Peer) []node.Gre
 	return greetings
 }
 
+func (p peers) AskPromises(_ context.Context, q lease.Question, to []lease.Peer) bool {
+	all := true
+	p.Together(len(to), func(i int) {
+		_, err := rpc(p.process, to[i], p.lease/3, func(other *process) (any, error) {
+			if other.firstRelease {
+				return nil, errRefused
+			}
+			return nil, other.node.Promise(q, to[i].ID)
+		})
+		all = all && err == nil
+	})
+	return all
+}
+
 func (p peers) AskRoutes(_ context.Context, era, from string, to lease.Peer) ([]lease.Peer, []int32, error) {
 	routes, err := rpc(p.process, to, p.lease/6, func(other *process) (*ownership.Routes, error) {
 		return other.node.RoutesWithout(era, from), nil

@@ -22,6 +22,10 @@ func (w *world) storm(machines int, faults []fault) {
 	}
 	w.callers.busy = true
 	w.build(machines)
+	w.machines[0].firstRelease = !w.embedded && w.chance(0.1)
+	if w.flaky > 0 {
+		w.excuses.disturb(time.Hour)
+	}
 	kinds := []fault{pick(w, faults[:2]...)}
 	for range 1 + w.rand.IntN(4) {
 		kinds = append(kinds, pick(w, faults...))
@@ -74,12 +78,15 @@ func (w *world) heal() {
 		w.machines[0].start(w.anyLease())
 	}
 	for range 3 {
-		if w.halt && w.runUntil(w.now+3*lease.Skew, w.halted) {
-			w.recover()
-			w.wait(lease.Skew)
+		if w.halt && w.runUntil(w.now+3*lease.Skew+w.rideOut, w.halted) {
+			w.wait(w.rideOut)
+			if w.halted() {
+				w.recover(w.rideOut)
+				w.wait(lease.Skew + w.rideOut)
+			}
 		}
 	}
-	w.settle(w.countersWait + time.Minute)
+	w.settle(w.countersWait + time.Minute + 2*w.rideOut)
 }
 
 func (w *world) halted() bool {
@@ -175,4 +182,52 @@ func (w *world) moves(count int) {
 	w.settle(20 * time.Second)
 	w.wait(2 * time.Second)
 	w.callers.requireDelivery()
+}
+
+// rides has only the store fail, in ways that no caller may notice. A node is killed in the end, and its
+// keys must resume above their true ceilings.
+func (w *world) rides() {
+	w.callers.busy, w.callers.gapless, w.callers.unfailing, w.callers.hasty = true, true, true, true
+	w.step, w.rideOut, w.halt = 1<<32, longRide, w.chance(0.2)
+	w.build(pick(w, 1, 2, 3, 3, 4))
+	leaseFor := w.anyLease()
+	for _, m := range w.machines {
+		m.offset = pick(w, -maxOffset, 0, maxOffset)
+		m.start(leaseFor)
+		w.settle(20 * time.Second)
+	}
+	for range 1 + w.rand.IntN(4) {
+		w.wait(time.Second + w.upTo(2*time.Second))
+		f := pick(w, unnoticedFaults...)
+		w.logf("fault: %s", f.name)
+		f.strike(w, nil)
+		w.wait(max(w.busyTill, w.store.calmSince(), w.now) - w.now + 2*time.Second)
+		w.settle(10 * time.Second)
+	}
+	w.callers.requireDelivery()
+	if floor := fieldsOf(w.store.Memory, "era")[2]; floor != "0" {
+		w.broke(gaps, "the floor is %s", floor)
+	}
+	w.callers.gapless, w.callers.unfailing = false, false
+	pick(w, w.processes()...).kill()
+	w.heal()
+}
+
+var unnoticedFaults = []fault{
+	{"outage", func(w *world, _ *machine) { w.store.downTill = w.now + w.upTo(w.rideOut*2/3) }},
+	{"restart with nothing", func(w *world, _ *machine) {
+		w.store.downTill = w.now + w.upTo(w.rideOut/2)
+		w.store.flush()
+		w.store.restart()
+	}},
+	{"restart from an old dump", func(w *world, _ *machine) {
+		w.store.downTill = w.now + w.upTo(w.rideOut/2)
+		w.failOver(w.store.before(w.upTo(pick(w, time.Second, time.Minute))))
+	}},
+	{"flush", func(w *world, _ *machine) { w.store.flush() }},
+	{"two flushes", func(w *world, _ *machine) {
+		w.store.flush()
+		w.later(w.upTo(pick(w, 600*time.Millisecond, time.Second)), w.store.flush)
+	}},
+	{"a failover that the nodes hear of at different times", func(w *world, _ *machine) { w.switchOver(w.upTo(8 * time.Second)) }},
 }

@@ -31,7 +31,7 @@ func TestSchedules(t *testing.T) {
 			}
 			w := newWorld(1, trace)
 			defer w.close()
-			w.layout, w.step, w.countersWait = layouts()[2], 10_000, 30*time.Second
+			w.layout, w.step, w.countersWait, w.rideOut = layouts()[2], 10_000, 30*time.Second, 0
 			w.build(3)
 			w.callers.greedy = true
 			if play(script{w, w.machines[0], w.machines[1], w.machines[2]}); w.failure != nil {

@@ -33,7 +33,9 @@ func run(seed uint64, trace io.Writer) *world {
 		w.maintenance()
 	case n < 12:
 		w.moves(4)
-	case n < 17:
+	case n < 22:
+		w.rides()
+	case n < 26:
 		w.embedded = true
 		w.storm(1, embeddedFaults())
 	default:

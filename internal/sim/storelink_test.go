@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,8 @@ type storeLink struct {
 	// Until deposedTill, the process reaches deposed: a primary that cannot get a majority.
 	deposed     *storetest.Memory
 	deposedTill time.Duration
+	// deposedAcknowledges says that it asks for none.
+	deposedAcknowledges bool
 	// Until reliableTill, no message is lost or late.
 	reliableTill time.Duration
 	// trap, if not nil, sees each write, and is removed once it has reported that it changed the trip.
@@ -87,6 +90,9 @@ func (l *storeLink) Swap(ctx context.Context, history string, changes []store.Ch
 		w.current.sleep(l.timeout())
 		return errTimeout
 	}
+	if l.p.firstRelease {
+		changes = l.asFirstRelease(changes)
+	}
 	t := l.newTrip()
 	if l.trap != nil && l.trap(changes, &t) {
 		l.trap = nil
@@ -97,7 +103,7 @@ func (l *storeLink) Swap(ctx context.Context, history string, changes []store.Ch
 	w.excuses.sent(l.p, changes)
 	entry := &write{acknowledged: l.inTime(t)}
 	err := l.call(t, func() (err error) {
-		alone := w.now < s.aloneTill || w.now < l.deposedTill
+		alone := w.now < s.aloneTill || w.now < l.deposedTill && !l.deposedAcknowledges
 		switch {
 		case w.now < l.deposedTill:
 			err = l.deposed.Swap(ctx, history, changes)
@@ -116,6 +122,19 @@ func (l *storeLink) Swap(ctx context.Context, history string, changes []store.Ch
 		l.lastAck, entry.heard = w.now, true
 	}
 	return err
+}
+
+// asFirstRelease cuts the process's own heartbeats short, so that its peers take it for a node that does not ride.
+func (l *storeLink) asFirstRelease(changes []store.Change) []store.Change {
+	const address, kept = 6, 9
+	changes = slices.Clone(changes)
+	for i, c := range changes {
+		if fields := strings.Fields(c.New); strings.HasPrefix(c.Name, "b/") && len(fields) > kept && fields[address] == l.p.address {
+			old := strings.Fields(c.Old)
+			changes[i].Old, changes[i].New = strings.Join(old[:min(len(old), kept)], " "), strings.Join(fields[:kept], " ")
+		}
+	}
+	return changes
 }
 
 func (l *storeLink) inTime(t trip) bool {

@@ -17,6 +17,9 @@ import (
 // The simulated world begins in 2027.
 const beginning = 1_800_000_000_000_000
 
+// longRide is long beside every other wait, and costs less to simulate than a minute.
+const longRide = 16 * time.Second
+
 // manyGroups is more than fit in one write, or in one handoff to each of three nodes.
 const manyGroups = 130
 
@@ -67,7 +70,7 @@ type world struct {
 type settings struct {
 	layout
 	step, maxBytes          int64
-	countersWait            time.Duration
+	countersWait, rideOut   time.Duration
 	durable, halt, embedded bool
 }
 
@@ -119,7 +122,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{rand: rand.New(rand.NewPCG(seed, 0x5e9d)), trace: trace}
 	w.settings = settings{
 		layout: pick(w, layouts()[:3]...), step: pick[int64](w, 1, 10, 10_000, 10_000, 1<<32), maxBytes: 1 << 30,
-		countersWait: pick(w, 10*time.Second, 30*time.Second),
+		countersWait: pick(w, 10*time.Second, 30*time.Second), rideOut: pick(w, 0, lease.Skew, longRide, longRide),
 	}
 	if w.chance(0.06) {
 		w.layout = layouts()[3]
@@ -153,11 +156,14 @@ func (w *world) create() {
 	}
 }
 
-func (w *world) recover() {
+// recover with a rideOut of 0 is --nodes-stopped.
+func (w *world) recover(rideOut time.Duration) {
 	w.logf("the operator runs recover")
 	w.excuses.recovery(w.store.Memory)
 	w.tasks = append(w.tasks, w.spawn(&w.never, func(t *task) {
-		_, err := lease.Recover(context.Background(), w.operator(), func(_ context.Context, d time.Duration) error {
+		cfg := w.operator()
+		cfg.RideOut = rideOut
+		_, err := lease.Recover(context.Background(), cfg, func(_ context.Context, d time.Duration) error {
 			t.sleep(d)
 			return nil
 		})

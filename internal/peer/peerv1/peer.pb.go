@@ -558,6 +558,112 @@ func (x *GreetResponse) GetMutual() bool {
 	return false
 }
 
+type PromiseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The identities of the caller, and of the node that it means to reach.
+	From       string `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	To         string `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	DurationUs int64  `protobuf:"varint,3,opt,name=duration_us,json=durationUs,proto3" json:"duration_us,omitempty"`
+	// The history of the store in which the caller can write, if there is any.
+	WritesTo      string `protobuf:"bytes,4,opt,name=writes_to,json=writesTo,proto3" json:"writes_to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PromiseRequest) Reset() {
+	*x = PromiseRequest{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PromiseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PromiseRequest) ProtoMessage() {}
+
+func (x *PromiseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PromiseRequest.ProtoReflect.Descriptor instead.
+func (*PromiseRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PromiseRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *PromiseRequest) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *PromiseRequest) GetDurationUs() int64 {
+	if x != nil {
+		return x.DurationUs
+	}
+	return 0
+}
+
+func (x *PromiseRequest) GetWritesTo() string {
+	if x != nil {
+		return x.WritesTo
+	}
+	return ""
+}
+
+type PromiseResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PromiseResponse) Reset() {
+	*x = PromiseResponse{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PromiseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PromiseResponse) ProtoMessage() {}
+
+func (x *PromiseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PromiseResponse.ProtoReflect.Descriptor instead.
+func (*PromiseResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{11}
+}
+
 type RoutesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Era           string                 `protobuf:"bytes,1,opt,name=era,proto3" json:"era,omitempty"`
@@ -568,7 +674,7 @@ type RoutesRequest struct {
 
 func (x *RoutesRequest) Reset() {
 	*x = RoutesRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -580,7 +686,7 @@ func (x *RoutesRequest) String() string {
 func (*RoutesRequest) ProtoMessage() {}
 
 func (x *RoutesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -593,7 +699,7 @@ func (x *RoutesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesRequest.ProtoReflect.Descriptor instead.
 func (*RoutesRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{10}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RoutesRequest) GetEra() string {
@@ -622,7 +728,7 @@ type RoutesResponse struct {
 
 func (x *RoutesResponse) Reset() {
 	*x = RoutesResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -634,7 +740,7 @@ func (x *RoutesResponse) String() string {
 func (*RoutesResponse) ProtoMessage() {}
 
 func (x *RoutesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -647,7 +753,7 @@ func (x *RoutesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesResponse.ProtoReflect.Descriptor instead.
 func (*RoutesResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{11}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RoutesResponse) GetNodes() []*RoutesResponse_Node {
@@ -676,7 +782,7 @@ type GenerateRequest struct {
 
 func (x *GenerateRequest) Reset() {
 	*x = GenerateRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +794,7 @@ func (x *GenerateRequest) String() string {
 func (*GenerateRequest) ProtoMessage() {}
 
 func (x *GenerateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +807,7 @@ func (x *GenerateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerateRequest.ProtoReflect.Descriptor instead.
 func (*GenerateRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{12}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GenerateRequest) GetEra() string {
@@ -741,7 +847,7 @@ type GenerateResponse struct {
 
 func (x *GenerateResponse) Reset() {
 	*x = GenerateResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +859,7 @@ func (x *GenerateResponse) String() string {
 func (*GenerateResponse) ProtoMessage() {}
 
 func (x *GenerateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +872,7 @@ func (x *GenerateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerateResponse.ProtoReflect.Descriptor instead.
 func (*GenerateResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{13}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GenerateResponse) GetIds() []int64 {
@@ -786,7 +892,7 @@ type AdvanceGeneratorRequest struct {
 
 func (x *AdvanceGeneratorRequest) Reset() {
 	*x = AdvanceGeneratorRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +904,7 @@ func (x *AdvanceGeneratorRequest) String() string {
 func (*AdvanceGeneratorRequest) ProtoMessage() {}
 
 func (x *AdvanceGeneratorRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +917,7 @@ func (x *AdvanceGeneratorRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceGeneratorRequest.ProtoReflect.Descriptor instead.
 func (*AdvanceGeneratorRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{14}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AdvanceGeneratorRequest) GetEra() string {
@@ -836,7 +942,7 @@ type AdvanceGeneratorResponse struct {
 
 func (x *AdvanceGeneratorResponse) Reset() {
 	*x = AdvanceGeneratorResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +954,7 @@ func (x *AdvanceGeneratorResponse) String() string {
 func (*AdvanceGeneratorResponse) ProtoMessage() {}
 
 func (x *AdvanceGeneratorResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +967,7 @@ func (x *AdvanceGeneratorResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceGeneratorResponse.ProtoReflect.Descriptor instead.
 func (*AdvanceGeneratorResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{17}
 }
 
 type RoutesResponse_Node struct {
@@ -876,7 +982,7 @@ type RoutesResponse_Node struct {
 
 func (x *RoutesResponse_Node) Reset() {
 	*x = RoutesResponse_Node{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +994,7 @@ func (x *RoutesResponse_Node) String() string {
 func (*RoutesResponse_Node) ProtoMessage() {}
 
 func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1007,7 @@ func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesResponse_Node.ProtoReflect.Descriptor instead.
 func (*RoutesResponse_Node) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{11, 0}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{13, 0}
 }
 
 func (x *RoutesResponse_Node) GetId() string {
@@ -968,7 +1074,14 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\"'\n" +
 	"\rGreetResponse\x12\x16\n" +
-	"\x06mutual\x18\x01 \x01(\bR\x06mutual\"5\n" +
+	"\x06mutual\x18\x01 \x01(\bR\x06mutual\"r\n" +
+	"\x0ePromiseRequest\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\x12\x1f\n" +
+	"\vduration_us\x18\x03 \x01(\x03R\n" +
+	"durationUs\x12\x1b\n" +
+	"\twrites_to\x18\x04 \x01(\tR\bwritesTo\"\x11\n" +
+	"\x0fPromiseResponse\"5\n" +
 	"\rRoutesRequest\x12\x10\n" +
 	"\x03era\x18\x01 \x01(\tR\x03era\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\"\xc6\x01\n" +
@@ -991,13 +1104,14 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x17AdvanceGeneratorRequest\x12\x10\n" +
 	"\x03era\x18\x01 \x01(\tR\x03era\x12:\n" +
 	"\arequest\x18\x02 \x01(\v2 .seqd.v1.AdvanceGeneratorRequestR\arequest\"\x1a\n" +
-	"\x18AdvanceGeneratorResponse2\xd8\x04\n" +
+	"\x18AdvanceGeneratorResponse2\xa0\x05\n" +
 	"\vPeerService\x12F\n" +
 	"\aForward\x12\x1c.seqd.peer.v1.ForwardRequest\x1a\x1d.seqd.peer.v1.ForwardResponse\x12@\n" +
 	"\x05Nudge\x12\x1a.seqd.peer.v1.NudgeRequest\x1a\x1b.seqd.peer.v1.NudgeResponse\x12?\n" +
 	"\x04Pull\x12\x19.seqd.peer.v1.PullRequest\x1a\x1a.seqd.peer.v1.PullResponse0\x01\x12I\n" +
 	"\bReceived\x12\x1d.seqd.peer.v1.ReceivedRequest\x1a\x1e.seqd.peer.v1.ReceivedResponse\x12@\n" +
-	"\x05Greet\x12\x1a.seqd.peer.v1.GreetRequest\x1a\x1b.seqd.peer.v1.GreetResponse\x12C\n" +
+	"\x05Greet\x12\x1a.seqd.peer.v1.GreetRequest\x1a\x1b.seqd.peer.v1.GreetResponse\x12F\n" +
+	"\aPromise\x12\x1c.seqd.peer.v1.PromiseRequest\x1a\x1d.seqd.peer.v1.PromiseResponse\x12C\n" +
 	"\x06Routes\x12\x1b.seqd.peer.v1.RoutesRequest\x1a\x1c.seqd.peer.v1.RoutesResponse\x12I\n" +
 	"\bGenerate\x12\x1d.seqd.peer.v1.GenerateRequest\x1a\x1e.seqd.peer.v1.GenerateResponse\x12a\n" +
 	"\x10AdvanceGenerator\x12%.seqd.peer.v1.AdvanceGeneratorRequest\x1a&.seqd.peer.v1.AdvanceGeneratorResponseB4Z2github.com/seqd/seqd/internal/peer/peerv1b\x06proto3"
@@ -1014,7 +1128,7 @@ func file_seqd_peer_v1_peer_proto_rawDescGZIP() []byte {
 	return file_seqd_peer_v1_peer_proto_rawDescData
 }
 
-var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*ForwardRequest)(nil),             // 0: seqd.peer.v1.ForwardRequest
 	(*ForwardResponse)(nil),            // 1: seqd.peer.v1.ForwardResponse
@@ -1026,39 +1140,43 @@ var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*ReceivedResponse)(nil),           // 7: seqd.peer.v1.ReceivedResponse
 	(*GreetRequest)(nil),               // 8: seqd.peer.v1.GreetRequest
 	(*GreetResponse)(nil),              // 9: seqd.peer.v1.GreetResponse
-	(*RoutesRequest)(nil),              // 10: seqd.peer.v1.RoutesRequest
-	(*RoutesResponse)(nil),             // 11: seqd.peer.v1.RoutesResponse
-	(*GenerateRequest)(nil),            // 12: seqd.peer.v1.GenerateRequest
-	(*GenerateResponse)(nil),           // 13: seqd.peer.v1.GenerateResponse
-	(*AdvanceGeneratorRequest)(nil),    // 14: seqd.peer.v1.AdvanceGeneratorRequest
-	(*AdvanceGeneratorResponse)(nil),   // 15: seqd.peer.v1.AdvanceGeneratorResponse
-	(*RoutesResponse_Node)(nil),        // 16: seqd.peer.v1.RoutesResponse.Node
-	(*v1.GenerateRequest)(nil),         // 17: seqd.v1.GenerateRequest
-	(*v1.AdvanceGeneratorRequest)(nil), // 18: seqd.v1.AdvanceGeneratorRequest
+	(*PromiseRequest)(nil),             // 10: seqd.peer.v1.PromiseRequest
+	(*PromiseResponse)(nil),            // 11: seqd.peer.v1.PromiseResponse
+	(*RoutesRequest)(nil),              // 12: seqd.peer.v1.RoutesRequest
+	(*RoutesResponse)(nil),             // 13: seqd.peer.v1.RoutesResponse
+	(*GenerateRequest)(nil),            // 14: seqd.peer.v1.GenerateRequest
+	(*GenerateResponse)(nil),           // 15: seqd.peer.v1.GenerateResponse
+	(*AdvanceGeneratorRequest)(nil),    // 16: seqd.peer.v1.AdvanceGeneratorRequest
+	(*AdvanceGeneratorResponse)(nil),   // 17: seqd.peer.v1.AdvanceGeneratorResponse
+	(*RoutesResponse_Node)(nil),        // 18: seqd.peer.v1.RoutesResponse.Node
+	(*v1.GenerateRequest)(nil),         // 19: seqd.v1.GenerateRequest
+	(*v1.AdvanceGeneratorRequest)(nil), // 20: seqd.v1.AdvanceGeneratorRequest
 }
 var file_seqd_peer_v1_peer_proto_depIdxs = []int32{
 	4,  // 0: seqd.peer.v1.ReceivedRequest.pull:type_name -> seqd.peer.v1.PullRequest
-	16, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
-	17, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
-	18, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
+	18, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
+	19, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
+	20, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
 	0,  // 4: seqd.peer.v1.PeerService.Forward:input_type -> seqd.peer.v1.ForwardRequest
 	2,  // 5: seqd.peer.v1.PeerService.Nudge:input_type -> seqd.peer.v1.NudgeRequest
 	4,  // 6: seqd.peer.v1.PeerService.Pull:input_type -> seqd.peer.v1.PullRequest
 	6,  // 7: seqd.peer.v1.PeerService.Received:input_type -> seqd.peer.v1.ReceivedRequest
 	8,  // 8: seqd.peer.v1.PeerService.Greet:input_type -> seqd.peer.v1.GreetRequest
-	10, // 9: seqd.peer.v1.PeerService.Routes:input_type -> seqd.peer.v1.RoutesRequest
-	12, // 10: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
-	14, // 11: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
-	1,  // 12: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
-	3,  // 13: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
-	5,  // 14: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
-	7,  // 15: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
-	9,  // 16: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
-	11, // 17: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
-	13, // 18: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
-	15, // 19: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
-	12, // [12:20] is the sub-list for method output_type
-	4,  // [4:12] is the sub-list for method input_type
+	10, // 9: seqd.peer.v1.PeerService.Promise:input_type -> seqd.peer.v1.PromiseRequest
+	12, // 10: seqd.peer.v1.PeerService.Routes:input_type -> seqd.peer.v1.RoutesRequest
+	14, // 11: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
+	16, // 12: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
+	1,  // 13: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
+	3,  // 14: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
+	5,  // 15: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
+	7,  // 16: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
+	9,  // 17: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
+	11, // 18: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
+	13, // 19: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
+	15, // 20: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
+	17, // 21: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
+	13, // [13:22] is the sub-list for method output_type
+	4,  // [4:13] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
 	4,  // [4:4] is the sub-list for extension extendee
 	0,  // [0:4] is the sub-list for field type_name
@@ -1075,7 +1193,7 @@ func file_seqd_peer_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_seqd_peer_v1_peer_proto_rawDesc), len(file_seqd_peer_v1_peer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

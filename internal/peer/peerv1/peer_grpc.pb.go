@@ -24,6 +24,7 @@ const (
 	PeerService_Pull_FullMethodName             = "/seqd.peer.v1.PeerService/Pull"
 	PeerService_Received_FullMethodName         = "/seqd.peer.v1.PeerService/Received"
 	PeerService_Greet_FullMethodName            = "/seqd.peer.v1.PeerService/Greet"
+	PeerService_Promise_FullMethodName          = "/seqd.peer.v1.PeerService/Promise"
 	PeerService_Routes_FullMethodName           = "/seqd.peer.v1.PeerService/Routes"
 	PeerService_Generate_FullMethodName         = "/seqd.peer.v1.PeerService/Generate"
 	PeerService_AdvanceGenerator_FullMethodName = "/seqd.peer.v1.PeerService/AdvanceGenerator"
@@ -46,6 +47,8 @@ type PeerServiceClient interface {
 	Received(ctx context.Context, in *ReceivedRequest, opts ...grpc.CallOption) (*ReceivedResponse, error)
 	// Greet shows that one node can call another at its address. A new node takes no group before that.
 	Greet(ctx context.Context, in *GreetRequest, opts ...grpc.CallOption) (*GreetResponse, error)
+	// Promise asks the receiver not to expel the caller for a while. A refusal is an error.
+	Promise(ctx context.Context, in *PromiseRequest, opts ...grpc.CallOption) (*PromiseResponse, error)
 	// Routes tells a node that cannot reach the store who has its groups now.
 	Routes(ctx context.Context, in *RoutesRequest, opts ...grpc.CallOption) (*RoutesResponse, error)
 	// Generate asks for global IDs on behalf of a node that lacks the shard, or a good clock.
@@ -121,6 +124,16 @@ func (c *peerServiceClient) Greet(ctx context.Context, in *GreetRequest, opts ..
 	return out, nil
 }
 
+func (c *peerServiceClient) Promise(ctx context.Context, in *PromiseRequest, opts ...grpc.CallOption) (*PromiseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PromiseResponse)
+	err := c.cc.Invoke(ctx, PeerService_Promise_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *peerServiceClient) Routes(ctx context.Context, in *RoutesRequest, opts ...grpc.CallOption) (*RoutesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RoutesResponse)
@@ -168,6 +181,8 @@ type PeerServiceServer interface {
 	Received(context.Context, *ReceivedRequest) (*ReceivedResponse, error)
 	// Greet shows that one node can call another at its address. A new node takes no group before that.
 	Greet(context.Context, *GreetRequest) (*GreetResponse, error)
+	// Promise asks the receiver not to expel the caller for a while. A refusal is an error.
+	Promise(context.Context, *PromiseRequest) (*PromiseResponse, error)
 	// Routes tells a node that cannot reach the store who has its groups now.
 	Routes(context.Context, *RoutesRequest) (*RoutesResponse, error)
 	// Generate asks for global IDs on behalf of a node that lacks the shard, or a good clock.
@@ -198,6 +213,9 @@ func (UnimplementedPeerServiceServer) Received(context.Context, *ReceivedRequest
 }
 func (UnimplementedPeerServiceServer) Greet(context.Context, *GreetRequest) (*GreetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Greet not implemented")
+}
+func (UnimplementedPeerServiceServer) Promise(context.Context, *PromiseRequest) (*PromiseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Promise not implemented")
 }
 func (UnimplementedPeerServiceServer) Routes(context.Context, *RoutesRequest) (*RoutesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Routes not implemented")
@@ -312,6 +330,24 @@ func _PeerService_Greet_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PeerService_Promise_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PromiseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).Promise(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_Promise_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).Promise(ctx, req.(*PromiseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _PeerService_Routes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RoutesRequest)
 	if err := dec(in); err != nil {
@@ -388,6 +424,10 @@ var PeerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Greet",
 			Handler:    _PeerService_Greet_Handler,
+		},
+		{
+			MethodName: "Promise",
+			Handler:    _PeerService_Promise_Handler,
 		},
 		{
 			MethodName: "Routes",
