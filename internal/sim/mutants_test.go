@@ -17,6 +17,8 @@ var mutate = flag.String("mutate", "", "remove each of these rules in turn, and 
 // A mutant is the source with one rule taken out.
 type mutant struct {
 	rule, file, old, new string
+	// again is in how many further places old stands.
+	again int
 	// breaks is the promise that must fail, if not order. by is the schedule that shows it, if seeds do not.
 	breaks promise
 	by     string
@@ -29,14 +31,14 @@ func TestEveryRuleIsMissedWhenRemoved(t *testing.T) {
 	for _, m := range mutants {
 		t.Run(m.rule, func(t *testing.T) {
 			source, err := os.ReadFile(m.path())
-			if n := strings.Count(string(source), m.old); err != nil || n != 1 {
+			if n := strings.Count(string(source), m.old); err != nil || n != 1+m.again {
 				t.Fatalf("%s has %q %d times: %v", m.file, m.old, n, err)
 			}
 			if m.by != "" && schedules()[m.by] == nil {
 				t.Fatalf("there is no schedule %q", m.by)
 			}
 			if *mutate == "all" || *mutate == "few" && m.few {
-				m.expectFailure(t, strings.Replace(string(source), m.old, m.new, 1))
+				m.expectFailure(t, strings.ReplaceAll(string(source), m.old, m.new))
 			}
 		})
 	}

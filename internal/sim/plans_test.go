@@ -202,7 +202,10 @@ func (w *world) rides() {
 		w.logf("fault: %s", f.name)
 		f.strike(w, nil)
 		w.wait(max(w.busyTill, w.store.calmSince(), w.now) - w.now + 2*time.Second)
-		w.settle(10 * time.Second)
+		w.settle(20 * time.Second) // a shard that is first used after a repair waits for the slowest clock
+	}
+	if w.failure != nil {
+		return
 	}
 	w.callers.requireDelivery()
 	if floor := fieldsOf(w.store.Memory, "era")[2]; floor != "0" {

@@ -50,6 +50,33 @@ var mutants = []mutant{
 	{rule: "serve only past the floor", file: "lease/session.go", old: " && sent.Wall > e.floor", new: "", by: "two losses"},
 	{rule: "the horizon", file: "lease/session.go", old: "return s.cfg.Clock().Wall }", new: "return 1 << 52 }"},
 
+	// Riding out.
+	{rule: "every peer must promise", file: "lease/ride.go", old: "view.writesTo}, peers) {", new: "view.writesTo}, peers) && false {", by: "outage after an expulsion"},
+	{rule: "a promise binds", file: "lease/ride.go", old: "known.promisedTill = max(known.promisedTill, till)", new: "", by: "outage after an expulsion"},
+	{rule: "no promise to the expelled", file: "lease/ride.go", old: "	if s.phase == ended || known == nil", new: "	if known == nil {\n		return nil\n	}\n	if s.phase == ended", by: "outage after an expulsion"},
+	{rule: "no promise once an expulsion is sent", file: "lease/ride.go", old: " || known.expelling {", new: " {", by: "expulsion lands unheard"},
+	{rule: "a ride ends", file: "lease/session.go", old: "sent.add(safely(s.cfg.RideOut))", new: "sent.add(time.Hour)", by: "stranger beside two riders"},
+	{rule: "a stranger waits out the ride", file: "lease/ride.go", old: "	return other.patience\n", new: "	return other.lease\n", by: "stranger beside two riders"},
+	{rule: "the floor waits out the ride", file: "lease/recovery.go", old: "max(Skew, n.longestRide)", new: "Skew", by: "stranger on a wiped store"},
+	{rule: "promises stop while the store works", file: "lease/ride.go", old: "!elsewhere && asker.Silent", new: "!elsewhere && false && asker.Silent", breaks: service, by: "one alone is cut off"},
+	{rule: "promises go on beside another primary", file: "lease/ride.go", old: "; !elsewhere &&", new: "; (elsewhere || true) &&", breaks: service},
+	{rule: "a folder's lock shows a death", file: "lease/ride.go", old: "other.folder == n.cfg.Folder", new: "false", breaks: service, by: "lone node restarts in its folder"},
+	{rule: "steps outlast the ride", file: "ownership/holdings.go", old: "		h.alloc.Forecast()\n", new: "", breaks: service, by: "steady traffic through an outage"},
+
+	// Repair.
+	{rule: "everyone named must be here", file: "lease/repair.go", old: " || len(n.awaited(p)) > 0", new: "", by: "flush while one is cut off", few: true},
+	{rule: "a newcomer reads before it works", file: "lease/membership.go", old: " && s.informed()", new: "", by: "flush before a newcomer has read"},
+	{rule: "a witness names the newcomer", file: "lease/watch.go", old: "p.revision >= 2 &&", new: "false &&", by: "witness that does not name"},
+	{rule: "the ceilings of the gone are read", file: "lease/names.go", old: "s.Read(ctx, records)", new: "s.Read(ctx, records[:s.Table.Groups()])", by: "flush after a death"},
+	{rule: "acknowledgement from an earlier era ignored", file: "lease/work.go", old: " || in.era.id != s.era.id", new: "", by: "acknowledgement from before a repair"},
+	{rule: "the highest ceiling is restated", file: "lease/knowledge.go", old: "	k.noteRead(r)\n	if r.Owner == self && r.kind != unowned {", new: "	if r.Owner == self && r.kind != unowned {"},
+	{rule: "a live claim is restated", file: "lease/statement.go", old: "(v.own || !here)", new: "!here"},
+	{rule: "a repair needs a lease", file: "lease/repair.go", old: "!s.repairing()", new: "s.statement == \"\"", again: 1, by: "rollback to before the floor"},
+	{rule: "an objection is not repaired", file: "lease/judge.go", old: "p.era.open() && !p.whole()", new: "p.era.open()", by: "objection after a wrong vouch"},
+	{rule: "restaters name each other", file: "lease/repair.go", old: " || other != id && !slices.Contains(theirs.names, id)", new: " || other == id && false", by: "expulsion on the old primary"},
+	{rule: "times resume above a repair", file: "lease/session.go", old: "max(e.floor, e.repair.After)", new: "e.floor"},
+	{rule: "a repair is no loss to the expelled", file: "lease/judge.go", old: "|| repaired ||", new: "|| repaired && false ||", breaks: gaps, by: "expelled before a repair"},
+
 	// Holds and eviction.
 	{rule: "a hold holds settled back", file: "../group/holds.go", old: "settled = queue[0].id - 1", new: "settled = highest"},
 	{rule: "a hold among the few holds settled back", file: "../group/holds.go", old: "settled = min(settled, held.id-1)", new: "settled = min(settled, highest)"},

@@ -15,6 +15,12 @@ import (
 func schedules() map[string]func(script) {
 	all := maps.Clone(schedulesOfOrder)
 	maps.Copy(all, schedulesOfGaps)
+	for name, play := range schedulesOfRides {
+		all[name] = func(s script) {
+			s.rideOut = longRide
+			play(s)
+		}
+	}
 	return all
 }
 

@@ -16,7 +16,7 @@ import (
 
 var (
 	oneSeed        = flag.Uint64("seed", 0, "replay this seed, and print its trace")
-	traceSchedules = flag.Bool("trace", false, "print the trace of each scripted schedule")
+	traceSchedules = flag.Bool("steps", false, "print the trace of each scripted schedule")
 	firstSeed      = flag.Uint64("first", 1, "the first seed")
 	seedCount      = flag.Uint64("seeds", 200, "how many seeds to run")
 	mostFailures   = flag.Int64("failures", 1, "stop after so many seeds have failed")
