@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,19 +21,16 @@ func newRecoverCommand() *cobra.Command {
 was restored from a backup.
 
 Every key jumps to the floor, which is the Unix time in microseconds (16 digits).
-That cannot be undone. The command waits out --ride-out, and at least 5 seconds,
-so give it the nodes' value. They serve again about 5 seconds later. --users
-matters only when the store is empty.`,
+That cannot be undone. The command waits out --ride-out, and at least 5 seconds.
+Give it the nodes' value, which a store that was wiped no longer shows. They serve
+again about 5 seconds later. --users matters only when the store is empty.`,
 		Example: `  seqd recover --store redis://127.0.0.1:6379
 
   # An embedded store restored from a backup, with its node stopped
-  seqd recover --data-dir ./seqd-data --nodes-stopped`,
+  seqd recover --data-dir ./seqd-data`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if nodesStopped {
-				store.RideOut = new(time.Duration)
-			}
-			floor, err := daemon.Recover(cmd.Context(), store, users, newLogger(cmd))
+			floor, err := daemon.Recover(cmd.Context(), store, users, nodesStopped, newLogger(cmd))
 			if err != nil {
 				return err
 			}

@@ -16,9 +16,3 @@ func connectionLimit(wanted int) int {
 	usable := int(min(files.Cur, 1<<30))
 	return min(wanted, max(usable-reservedFiles, usable/2)/3)
 }
-
-func fileNumber(path string) (uint64, error) {
-	var stat syscall.Stat_t
-	err := syscall.Stat(path, &stat)
-	return stat.Ino, err
-}

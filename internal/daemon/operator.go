@@ -64,7 +64,7 @@ func (s *openedStore) exists() error {
 
 // Recover makes a store safe to serve from, whatever it has lost, and returns the floor above which
 // IDs resume. users counts only if the slot table is lost too.
-func Recover(ctx context.Context, cfg StoreConfig, users int64, log *slog.Logger) (floor int64, err error) {
+func Recover(ctx context.Context, cfg StoreConfig, users int64, nodesStopped bool, log *slog.Logger) (floor int64, err error) {
 	groups, err := groupsFor(users)
 	if err != nil {
 		return 0, err
@@ -86,7 +86,7 @@ func Recover(ctx context.Context, cfg StoreConfig, users int64, log *slog.Logger
 	}
 	recovering := s.leaseConfig()
 	recovering.Groups = groups
-	return lease.Recover(ctx, recovering, sleep)
+	return lease.Recover(ctx, recovering, nodesStopped || cfg.embedded(), sleep)
 }
 
 // prepare makes sure that there is a store to serve from, and returns its number of groups.

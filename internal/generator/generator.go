@@ -129,11 +129,6 @@ func (g *generator) step(ctx context.Context, view *lease.View) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if g.def.Kind == Segment {
-		if err := view.Session.ListSegment(ctx, g.def.Name); err != nil {
-			return false, err
-		}
-	}
 	var refusal error
 	if pinned != g.def.pin() {
 		refusal = g.def.contradicts(pinned)

@@ -33,6 +33,8 @@ type segment struct {
 	usedSince, earlierSince time.Duration
 
 	session *lease.Session
+	// These are the Whole of the last views in which it could and could not be listed. They belong to step.
+	listedAt, refusedAt string
 	// ended is why there can be no next range. It is checked again after searchEvery.
 	ended error
 	// restUntil puts off the next look at the store.
@@ -131,6 +133,10 @@ func (c *segment) step(ctx context.Context, view *lease.View) (bool, error) {
 	if _, valid := s.Check(); !valid {
 		return false, nil
 	}
+	listed, err := c.list(ctx, view)
+	if err != nil {
+		return false, err
+	}
 	var size, short, advanceTo int64
 	c.locked(func() {
 		c.enter(s)
@@ -157,7 +163,25 @@ func (c *segment) step(ctx context.Context, view *lease.View) (bool, error) {
 	if advanceTo > 0 {
 		return true, c.storeAdvance(ctx, record, advanceTo)
 	}
+	if !listed {
+		return c.end(now, failf(ErrRefused, "generator %s: the store was repaired before any node of this release had this segment, so its ceiling is unknown; "+
+			"run `seqd generator advance %[1]s ID` with an ID above all that it issued, or 1 if it is new", c.def.Name)), nil
+	}
 	return c.fetch(ctx, view, record, now, size, short)
+}
+
+// list reports whether the segment is listed in the store, or now has been.
+func (c *segment) list(ctx context.Context, view *lease.View) (listed bool, err error) {
+	if c.listedAt != view.Whole && (c.refusedAt != view.Whole || c.advanced > 0) {
+		listed, err = view.Session.ListSegment(ctx, c.def.Name, c.advanced > 0 && c.session == view.Session)
+		switch {
+		case listed:
+			c.listedAt = view.Whole
+		case err == nil:
+			c.refusedAt = view.Whole
+		}
+	}
+	return c.listedAt == view.Whole, err
 }
 
 // enter starts a session. If the floor is now above the maximum, the counter will resume wherever an

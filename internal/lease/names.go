@@ -109,19 +109,6 @@ func (s *Session) CatchUp(ctx context.Context) error {
 	return nil
 }
 
-// readSegments returns the list of segments, and its record.
-func (s *Session) readSegments(ctx context.Context) ([]string, *Record, error) {
-	list := &Record{Name: segmentsName, kind: opaque}
-	if err := s.Read(ctx, []*Record{list}); err != nil {
-		return nil, nil, err
-	}
-	segments, err := parseList(list.Name, list.raw)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.knowledge.noteSegments(segments...)
-	return segments, list, err
-}
-
 func (s *Session) informed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

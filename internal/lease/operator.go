@@ -60,6 +60,7 @@ func Create(ctx context.Context, cfg Config, slots Slots) error {
 	err = cfg.Store.Swap(ctx, snap.History, []store.Change{
 		{Name: eraName, New: first.encode()},
 		{Name: slotsName, New: slots.encoded},
+		completeList(),
 	})
 	if c, ok := errors.AsType[*store.ConflictError](err); ok && c.History == snap.History {
 		return ErrExists
@@ -68,20 +69,29 @@ func Create(ctx context.Context, cfg Config, slots Slots) error {
 }
 
 // Recover begins a new era, whatever state the store is in, and returns its floor. Running nodes
-// follow. It waits out cfg.RideOut, and is never repaired. sleep waits on the monotonic clock.
-func Recover(ctx context.Context, cfg Config, sleep func(context.Context, time.Duration) error) (floor int64, err error) {
+// follow. Unless the nodes are stopped, it waits out the longest ride that it knows or sees. The era is never
+// repaired. sleep waits on the monotonic clock.
+func Recover(ctx context.Context, cfg Config, nodesStopped bool, sleep func(context.Context, time.Duration) error) (floor int64, err error) {
 	n := New(cfg)
+	// Polling shows the nodes' clocks and rides. One that fails leaves fewer to go by, and no more.
+	look := func(left time.Duration) {
+		if p, err := n.poll(ctx); err == nil {
+			n.watch(p, false)
+			n.countDown(p, left, "nodes may be riding out")
+		}
+	}
+	look(0)
 	if err := n.forceEra(ctx); err != nil {
 		return 0, err
 	}
 	if err := n.eraseUnreadable(ctx); err != nil {
 		return 0, err
 	}
-	// Polling shows the nodes' clocks. One that fails leaves fewer to compare with, and no more.
-	for left := max(Skew, cfg.RideOut); left > 0; left -= time.Second {
-		if p, err := n.poll(ctx); err == nil {
-			n.watch(p, false)
-			n.countDown(p, left, "nodes may be riding out")
+	for waited := time.Duration(0); waited < Skew || !nodesStopped && waited < n.floorWait(); waited += time.Second {
+		if nodesStopped {
+			look(0)
+		} else {
+			look(n.floorWait() - waited)
 		}
 		if err := sleep(ctx, time.Second); err != nil {
 			return 0, err

@@ -107,19 +107,6 @@ func (s *Session) Pin(ctx context.Context, generator, words string) (pinned stri
 	return words, s.write(ctx, nil, nil, store.Change{Name: r.Name, New: encode(words)})
 }
 
-// ListSegment makes a segment known to the other nodes, which must come before its first Take. They then
-// keep its ceiling through a repair, whether or not they have that generator.
-func (s *Session) ListSegment(ctx context.Context, generator string) error {
-	segments, list, err := s.readSegments(ctx)
-	if err != nil || slices.Contains(segments, generator) {
-		return err
-	}
-	s.mu.Lock()
-	s.knowledge.noteSegments(generator)
-	s.mu.Unlock()
-	return s.write(ctx, nil, nil, store.Change{Name: list.Name, Old: list.raw, New: encode(append(segments, generator)...)})
-}
-
 // withMove returns the change that goes with a move of records, which are of one kind. The move of one
 // that is taken on demand checks that the renewal count is still the one that was read with it:
 //

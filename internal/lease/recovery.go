@@ -104,7 +104,7 @@ func (n *Node) finishRecovery(ctx context.Context, p *poll) (time.Duration, erro
 // setFloor opens the era. now must have been read after the old leases ended.
 func (n *Node) setFloor(ctx context.Context, p *poll, now Instant) error {
 	open := era{id: p.era.id, stage: eraOpen, floor: max(now.add(Skew).Wall, p.era.floor), history: p.era.history}
-	var changes []store.Change
+	changes := []store.Change{completeList()}
 	if p.era.repairable {
 		// The sessions that were carried into it are over, and their heartbeats must not keep their groups.
 		gone, err := n.cfg.Store.Read(ctx, []string{goneName})
@@ -112,7 +112,7 @@ func (n *Node) setFloor(ctx context.Context, p *poll, now Instant) error {
 			return err
 		}
 		open.id = p.era.floorID()
-		changes = append(listAsGone(gone.Values[0], now.Wall, membersOf(p.era.id, p.roster)...), store.Change{Name: rosterName, Blind: true})
+		changes = append(listAsGone(gone.Values[0], now.Wall, membersOf(p.era.id, p.roster)...), completeList(), store.Change{Name: rosterName, Blind: true})
 	}
 	if err := n.cfg.Store.Swap(ctx, p.history, append(changes, store.Change{Name: eraName, Old: p.rawEra, New: open.encode()})); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -106,4 +107,27 @@ func TestCreateRefusesAStoreThatExists(t *testing.T) {
 	if err := Create(t.Context(), r.config(0), SlotsOf(table)); !errors.Is(err, ErrExists) {
 		t.Fatal(err)
 	}
+}
+
+func TestRecoverWaitsOutTheRideThatTheNodesShow(t *testing.T) {
+	for nodesStopped, want := range map[bool]time.Duration{false: time.Minute, true: Skew} {
+		r := newRig(t)
+		cfg := r.config(0)
+		cfg.RideOut = time.Minute
+		r.run(time.Second, New(cfg))
+		began := r.now
+		_, err := Recover(t.Context(), r.config(0), nodesStopped, func(_ context.Context, d time.Duration) error { r.now += d; return nil })
+		if r.must(err); r.now-began != want {
+			t.Errorf("it waited %v, and not %v", r.now-began, want)
+		}
+	}
+}
+
+func TestRecoverMendsTheListOfSegments(t *testing.T) {
+	r := newRig(t)
+	r.put(segmentsName, "junk")
+	_, err := r.recover()
+	r.must(err)
+	r.now += Skew
+	r.join()
 }

@@ -133,5 +133,5 @@ func (r *rig) must(err error) {
 }
 
 func (r *rig) recover() (int64, error) {
-	return Recover(r.t.Context(), r.config(0), func(_ context.Context, d time.Duration) error { r.now += d; return nil })
+	return Recover(r.t.Context(), r.config(0), false, func(_ context.Context, d time.Duration) error { r.now += d; return nil })
 }

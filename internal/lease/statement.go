@@ -88,7 +88,7 @@ func (v version) beats(w version) bool {
 // merge returns the writes that make every record what the statements, by identity, show it to have been.
 // What the store has of them counts for nothing: it may be from any branch of its past.
 func merge(statements map[string]statement) (changes []store.Change, err error) {
-	latest, ceilings := map[string]version{}, map[string]int64{}
+	latest, ceilings, epochs := map[string]version{}, map[string]int64{}, map[string]int64{}
 	for _, id := range slices.Sorted(maps.Keys(statements)) {
 		for _, e := range statements[id].entries {
 			blank := Record{Name: e.name}
@@ -97,6 +97,7 @@ func merge(statements map[string]statement) (changes []store.Change, err error) 
 				if v.Err != nil {
 					return nil, v.Err
 				}
+				epochs[e.name] = max(epochs[e.name], v.Epoch)
 				// A node that is here speaks for itself. What it does not call its own was never acknowledged to it.
 				_, here := statements[v.Owner]
 				if v.raw != "" && (v.own || !here) && v.beats(latest[e.name]) {
@@ -107,6 +108,10 @@ func merge(statements map[string]statement) (changes []store.Change, err error) 
 	}
 	for _, name := range slices.Sorted(maps.Keys(ceilings)) {
 		r := latest[name].Record
+		// A claim that was never acknowledged can hide the one before it, which has used the token.
+		if r.Token != "" && epochs[name] > r.Epoch+1 {
+			r = Record{Epoch: epochs[name]}
+		}
 		r.Epoch, r.Ceiling = max(r.Epoch, 1), max(r.Ceiling, ceilings[name])
 		changes = append(changes, store.Change{Name: name, New: r.encode(), Blind: true})
 	}

@@ -17,6 +17,7 @@ func TestMergeRestoresTheLatestWordOnARecord(t *testing.T) {
 		"a node that took it over, and has gone":       {says{own: "1 a 1 100 t c"}, says{read: "1 c 2 900"}, "1 c 2 900"},
 		"counters that a stopped node saved":           {says{read: "1 c 2 900"}, says{read: "1 c 2 900 t - c:7400"}, "1 c 2 900 t - c:7400"},
 		"a live claim beside a lost branch":            {says{own: "1 a 2 100"}, says{read: "1 c 3 200"}, "1 a 2 200"},
+		"a used token behind an unacknowledged claim":  {says{ceiling: 900, own: "1 a 1 100 t c", read: "1 a 3 900"}, says{}, "1 - 3 900"},
 		"only a claim that was never acknowledged":     {says{ceiling: 900, read: "1 a 3 900"}, says{}, "1 - 1 900"},
 	} {
 		c.a.name, c.b.name = "g/0", "g/0"

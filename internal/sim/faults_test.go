@@ -131,7 +131,7 @@ var ofNetworks = []fault{
 	{"two primaries", (*world).split},
 	{"restore in place", (*world).restoreInPlace},
 	{"flush and init", (*world).reinit},
-	{"recover", func(w *world, _ *machine) { w.recover(w.rideOut) }},
+	{"recover", func(w *world, _ *machine) { w.recover(false) }},
 }
 
 func embeddedFaults() []fault { return ofMachines }

@@ -118,7 +118,7 @@ func (w *world) restoreOffline(*machine) {
 		p.kill()
 	}
 	w.store.restore(w.store.before(w.upTo(time.Minute)))
-	w.recover(0)
+	w.recover(true)
 	w.calmTill = w.now + lease.Skew + time.Second
 }
 

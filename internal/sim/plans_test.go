@@ -81,7 +81,7 @@ func (w *world) heal() {
 		if w.halt && w.runUntil(w.now+3*lease.Skew+w.rideOut, w.halted) {
 			w.wait(w.rideOut)
 			if w.halted() {
-				w.recover(w.rideOut)
+				w.recover(false)
 				w.wait(lease.Skew + w.rideOut)
 			}
 		}

@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"context"
 	"slices"
 	"time"
+
+	"github.com/seqd/seqd/internal/store"
 
 	"github.com/seqd/seqd/internal/lease"
 )
@@ -22,6 +25,18 @@ func (s script) stallRead(m *machine, record string, d time.Duration) (sprung fu
 func (s script) requireNoFloor() {
 	if floor := fieldsOf(s.store.Memory, "era")[2]; floor != "0" {
 		s.broke(gaps, "the floor is %s", floor)
+	}
+}
+
+// usedByFirstRelease leaves a store with a segment that has issued IDs, and no list of segments.
+func (s script) usedByFirstRelease() {
+	s.withSegment()
+	s.up(s.a)
+	s.a.process.stop()
+	s.awaitStops(drainTimeout)
+	snap, _ := s.store.Read(context.Background(), nil)
+	if err := s.store.Swap(context.Background(), snap.History, []store.Change{{Name: "segments", Blind: true}}); err != nil {
+		panic(err)
 	}
 }
 
@@ -170,6 +185,54 @@ var schedulesOfRides = map[string]func(script){
 		s.keepCalling(6900 * time.Millisecond)
 		s.stallRead(s.a, "segments", 2*time.Second)
 		s.keepCalling(5 * time.Second)
+	},
+	// C pulls A's counters, serves and dies. A's own claim, which is never acknowledged, hides that of C.
+	"used token behind a lost reply": func(s script) {
+		s.up(s.a)
+		s.c.address = "d:7400" // so that the ring gives it a key
+		s.c.start(scriptLease)
+		s.until("the claim", s.onWrite(s.c, named("g/"), func(t *trip) {
+			s.after(t.there+t.back+20*time.Microsecond, func() { s.sever(s.c, s.a, time.Minute, false) })
+		}))
+		s.keepCalling(300 * time.Millisecond)
+		s.c.process.kill()
+		a, writes := s.a.process, 0
+		a.trap = func(changes []store.Change, t *trip) bool {
+			if slices.ContainsFunc(changes, named("g/")) && len(a.node.View().Peers) == 1 {
+				writes++
+				t.replyLost = writes != 2
+			}
+			return writes == 3
+		}
+		s.until("the third write", func() bool { return writes == 3 })
+		s.store.flush()
+		s.keepCalling(5 * time.Second)
+	},
+	"segment of the first release": func(s script) {
+		s.usedByFirstRelease()
+		s.a.start(scriptLease)
+		s.wait(time.Second)
+		s.store.flush()
+		s.wait(2 * time.Second)
+		s.settle(time.Minute)
+		s.requireNoFloor()
+	},
+	"segment of the first release that no node has": func(s script) {
+		s.usedByFirstRelease()
+		defs := s.orders.defs
+		s.orders.defs = nil
+		s.up(s.a)
+		s.wait(time.Second)
+		s.store.flush()
+		s.wait(2 * time.Second)
+		s.orders.defs = defs
+		s.orders.reconfigure(s.a.process, 0)
+		s.keepCalling(2 * time.Second)
+		s.until("the advance", func() bool {
+			stall, err := s.a.process.node.Generators().Advance("segment", 1000)
+			return err == nil && stall.Reason == ""
+		})
+		s.settle(time.Minute)
 	},
 	"expelled before a repair": func(s script) {
 		s.up(s.a, s.b)

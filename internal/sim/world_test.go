@@ -156,14 +156,13 @@ func (w *world) create() {
 	}
 }
 
-// recover with a rideOut of 0 is --nodes-stopped.
-func (w *world) recover(rideOut time.Duration) {
+func (w *world) recover(nodesStopped bool) {
 	w.logf("the operator runs recover")
 	w.excuses.recovery(w.store.Memory)
 	w.tasks = append(w.tasks, w.spawn(&w.never, func(t *task) {
 		cfg := w.operator()
-		cfg.RideOut = rideOut
-		_, err := lease.Recover(context.Background(), cfg, func(_ context.Context, d time.Duration) error {
+		cfg.RideOut = w.rideOut
+		_, err := lease.Recover(context.Background(), cfg, nodesStopped, func(_ context.Context, d time.Duration) error {
 			t.sleep(d)
 			return nil
 		})
