@@ -69,9 +69,17 @@ type Safety struct {
 	Summary string
 	// Warnings name settings that put order or availability at risk, each with its remedy.
 	Warnings []string
+	// Replicated says that the store can fail over, which takes longer than a restart.
+	Replicated bool
 	// Fault, unless it is empty, says why some writes fail although a renewal may pass.
 	Fault string
 }
+
+// These sentences of a Summary hold for every shared store.
+const (
+	RidingOut = "Service goes on meanwhile, for up to --ride-out and while every seqd node stays up, and then stops."
+	Repairing = "Lost writes are written back, with no jump, if every node is still serving. Otherwise service pauses for --ride-out plus about 5 seconds, at least 10 in all, and IDs jump forward."
+)
 
 var (
 	// ErrDamaged marks stored data that cannot be trusted.

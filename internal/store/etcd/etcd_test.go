@@ -123,7 +123,7 @@ func TestEachMemberMayFallSilent(t *testing.T) {
 	_, history := read(t, s)
 	must(t, put(t, s, history, "1"))
 	safety, err := s.Safety(t.Context())
-	if err != nil || !strings.Contains(safety.Summary, "3 members. While fewer than 2") {
+	if err != nil || !safety.Replicated || !strings.Contains(safety.Summary, "3 members. While fewer than 2") {
 		t.Errorf("Safety returned %+v, %v", safety, err)
 	}
 	for _, m := range members {

@@ -30,9 +30,9 @@ func (s *Store) Safety(ctx context.Context) (safety store.Safety, err error) {
 				voters++
 			}
 		}
-		safety.Summary = summary(voters)
+		safety.Summary, safety.Replicated = summary(voters), voters > 1
 		if voters > 1 && len(s.url.Hosts) == 1 {
-			safety.Summary += " The URL names one address, so service also stops while that is down."
+			safety.Summary += " The URL names one address, so the store is also away while that is down."
 		}
 		safety.Warnings, err = s.spaceWarnings(ctx, l)
 		return err
@@ -65,9 +65,10 @@ func (s *Store) spaceWarnings(ctx context.Context, l *link) (warnings []string, 
 }
 
 func summary(voters int) string {
-	text := "A single etcd member. If it fails, service stops when the leases run out, until it is back."
+	text := "A single etcd member. If it fails, the store is away until it is back."
 	if voters > 1 {
-		text = fmt.Sprintf("An etcd cluster of %d members. While fewer than %d are up, service stops when the leases run out.", voters, voters/2+1)
+		text = fmt.Sprintf("An etcd cluster of %d members. While fewer than %d are up, the store is away.", voters, voters/2+1)
 	}
-	return text + " A restart or a new leader moves no ID. After restoring a snapshot, run `seqd recover`. etcd must compact its history, or renewals fill it."
+	return text + " " + store.RidingOut + " A restart or a new leader moves no ID. " + store.Repairing +
+		" After restoring a snapshot, run `seqd recover`. etcd must compact its history, or renewals fill it."
 }

@@ -328,6 +328,9 @@ func TestSafety(t *testing.T) {
 				return
 			}
 			check(t, err)
+			if want := c.replicas > 0 || c.opts.Wait > 0; got.Replicated != want {
+				t.Errorf("Replicated is %v, want %v", got.Replicated, want)
+			}
 			if warnings := strings.Join(got.Warnings, "\n"); !strings.Contains(warnings, c.warning) || (warnings == "") != (c.warning == "") {
 				t.Errorf("got the warnings %q, want %q", warnings, c.warning)
 			}

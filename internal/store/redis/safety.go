@@ -68,25 +68,25 @@ func (s *Store) safety(ctx context.Context) (store.Safety, error) {
 		warnings = append(warnings, fmt.Sprintf("--redis-wait is %d but the primary has %d replicas connected, so every write fails. Bring the replicas back, or lower --redis-wait.", s.options.Wait, replicas))
 	}
 	if policy := info["maxmemory_policy"]; strings.HasPrefix(policy, "allkeys") && info["maxmemory"] != "0" {
-		warnings = append(warnings, fmt.Sprintf("With maxmemory-policy %s Redis may evict seqd's key, which pauses service and makes IDs jump. Set maxmemory-policy to noeviction or a volatile policy.", policy))
+		warnings = append(warnings, fmt.Sprintf("With maxmemory-policy %s Redis may evict seqd's key, which makes IDs jump unless every seqd node is up to write it back. Set maxmemory-policy to noeviction or a volatile policy.", policy))
 	}
 	summary := s.summary(replicas, replicated)
 	if s.primary.target.topology == cluster {
 		if replies, err = s.primary.send(ctx, command{"CONFIG", "GET", fullCoverage}); err != nil {
 			return store.Safety{}, err
 		}
-		summary += " Service also stops while most of the cluster's primaries are down"
+		summary += " The store is also away while most of the cluster's primaries are down"
 		switch pairs(replies[0])[fullCoverage] {
 		case "no":
 			summary += "."
 		case "yes":
 			summary += ", or any shard has none."
-			warnings = append(warnings, "With "+fullCoverage+" yes, the loss of any shard stops seqd, even one that holds none of its data. Set it to no on every node.")
+			warnings = append(warnings, "With "+fullCoverage+" yes, the loss of any shard takes seqd's store away, even one that holds none of its data. Set it to no on every node.")
 		default: // CONFIG is not allowed
 			summary += " or, unless " + fullCoverage + " is no, any shard has none."
 		}
 	}
-	return store.Safety{Summary: summary, Warnings: warnings}, nil
+	return store.Safety{Summary: summary, Warnings: warnings, Replicated: replicated}, nil
 }
 
 // countReplicas leaves out what announces no port, such as `redis-cli --rdb`: it can never be promoted.
@@ -137,22 +137,23 @@ func (s *Store) summary(replicas int, replicated bool) string {
 	var text string
 	switch kind := s.primary.target.topology; {
 	case kind == sentinel:
-		text = fmt.Sprintf("Redis with Sentinel (replicas connected: %d). If the primary fails, service stops when the leases run out, until the sentinels promote a replica.", replicas)
+		text = fmt.Sprintf("Redis with Sentinel (replicas connected: %d). If the primary fails, the store is away until the sentinels promote a replica.", replicas)
 	case kind == cluster && replicated:
-		text = fmt.Sprintf("Redis Cluster (replicas connected to seqd's shard: %d). If that shard's primary fails, service stops when the leases run out, until the cluster promotes a replica.", replicas)
+		text = fmt.Sprintf("Redis Cluster (replicas connected to seqd's shard: %d). If that shard's primary fails, the store is away until the cluster promotes a replica.", replicas)
 	case kind == cluster:
-		text = "Redis Cluster, with no replica of seqd's shard. If that shard fails, service stops when the leases run out, until it is back."
+		text = "Redis Cluster, with no replica of seqd's shard. If that shard fails, the store is away until it is back."
 	case replicated:
-		text = fmt.Sprintf("A Redis primary (replicas connected: %d). If it fails, service stops when the leases run out, until this address leads to a primary again.", replicas)
+		text = fmt.Sprintf("A Redis primary (replicas connected: %d). If it fails, the store is away until this address leads to a primary again.", replicas)
 	default:
-		text = "A single Redis. If it fails, service stops when the leases run out, until it is back."
+		text = "A single Redis. If it fails, the store is away until it is back."
 	}
+	text += " " + store.RidingOut
 	if s.options.Durable {
 		return text + " It is declared to sync every write, so a restart moves no ID. After restoring a backup, run `seqd recover`."
 	}
-	text += " A restart or failover that loses nothing moves no ID, provided that every seqd node is up to vouch for it. Otherwise service pauses for about 10 seconds and IDs jump forward."
+	text += " A restart or failover that loses nothing moves no ID, provided that every seqd node is up to vouch for it. " + store.Repairing
 	if s.options.Wait > 0 {
-		text += fmt.Sprintf(" Every write waits for replicas, so service also stops while fewer than %d are in sync.", s.options.Wait)
+		text += fmt.Sprintf(" Every write waits for replicas, so the store is also away while fewer than %d are in sync.", s.options.Wait)
 	}
 	return text
 }
