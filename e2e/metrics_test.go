@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/seqd/seqd/internal/local"
 	"github.com/seqd/seqd/internal/testenv"
@@ -221,6 +222,54 @@ func TestMetricsFollowAClusterThroughFaults(t *testing.T) {
 	s = h.scrape()
 	if s.of(`seqd_store_calls_total{op="read",result="error"}`)+s.of(`seqd_store_calls_total{op="write",result="error"}`) == 0 {
 		t.Error("the outage left no store error")
+	}
+}
+
+func TestMetricsFollowARideAndARepair(t *testing.T) {
+	t.Parallel()
+	h := newHTTPCaller(t)
+	c := startCluster(t, 1, h.flag(), longLease, "--ride-out=10m")
+	h.scrape().are(map[string]float64{"seqd_ride_out_seconds": 600, "seqd_repairs_total": 0, "seqd_repair_timestamp_seconds": 0})
+
+	c.nodes[0].link.blackHole()
+	testenv.Eventually(t, "the store has been away for over a lease", func() bool { return h.scrape().of("seqd_store_away_seconds") > 5 })
+	s := h.scrape()
+	s.are(map[string]float64{"seqd_store_healthy": 0, "seqd_ready": 1})
+	s.arePositive("seqd_lease_margin_seconds")
+	if ride := s.of("seqd_store_away_seconds") + s.of("seqd_ride_left_seconds"); ride < 539 || ride > 541 {
+		t.Errorf("the ride lasts %v s in all, want nine tenths of 600", ride)
+	}
+
+	flushed := time.Now()
+	c.redis.Do("FLUSHALL")
+	c.nodes[0].link.heal()
+	h.awaitSample("seqd_repairs_total", 1)
+	h.awaitSample("seqd_store_away_seconds", 0)
+	s = h.scrape()
+	s.are(map[string]float64{"seqd_recoveries_total": 0, "seqd_floor_timestamp_seconds": 0})
+	s.arePositive("seqd_repair_records")
+	if at := int64(s.of("seqd_repair_timestamp_seconds")); at < flushed.Unix() || at > time.Now().Unix() {
+		t.Errorf("the repair is dated %d, and the flush was at %d", at, flushed.Unix())
+	}
+}
+
+func TestStatusAdvisesALongRideOnAStoreWithReplicas(t *testing.T) {
+	t.Parallel()
+	alone, primary := testenv.StartRedis(t), testenv.StartRedis(t)
+	testenv.StartRedis(t, "--replicaof", "127.0.0.1", fmt.Sprint(primary.Port))
+	testenv.Eventually(t, "the replica", func() bool { return primary.Info("connected_slaves") == "1" })
+	for i, c := range []struct {
+		store, rideOut string
+		advised        bool
+	}{{primary.URL(), "59s", true}, {primary.URL(), "60s", false}, {alone.URL(), "5s", false}} {
+		started, err := local.StartCluster(t.Context(), local.Config{
+			Binary: binary, Store: c.store, Namespace: fmt.Sprint("n", i), ServeArgs: []string{"--ride-out", c.rideOut},
+		})
+		must(t, err)
+		t.Cleanup(func() { must(t, started.Close()) })
+		if report := seqd(t, "status", "--addr", started.Addrs()).succeeds(); strings.Contains(report, "Set --ride-out 60s") != c.advised {
+			t.Errorf("with --ride-out %s, want advice: %v; got\n%s", c.rideOut, c.advised, report)
+		}
 	}
 }
 

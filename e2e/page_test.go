@@ -28,6 +28,24 @@ func TestStatusPage(t *testing.T) {
 	chromium := browser.Start(t)
 	testPageAsksForAToken(t, chromium)
 	testPageOfACluster(t, chromium)
+	testPageOfARide(t, chromium)
+}
+
+func testPageOfARide(t *testing.T, chromium *browser.Browser) {
+	h := newHTTPCaller(t)
+	c := startClusterOf(t, clusterGroups, [][]string{{h.flag(), longLease, "--ride-out=10m"}})
+	p := chromium.Open("http://" + h.addr + "/")
+	awaitText(p, "#state", "^Serving$")
+
+	c.nodes[0].link.blackHole()
+	awaitText(p, "#state", "^Riding out$")
+	awaitText(p, "#banner", `away for \d+ s\. This node is serving, and can for up to \d{3} s more`)
+	awaitText(p, "#nodes", `\(this\) riding out`)
+
+	c.redis.Do("FLUSHALL")
+	c.nodes[0].link.heal()
+	awaitText(p, "#store", `answering Repair At 20\S+ the store had lost writes, and 1 node wrote back [1-9]\d* records`)
+	awaitText(p, "#state", "^Serving$")
 }
 
 func testPageOfACluster(t *testing.T, chromium *browser.Browser) {

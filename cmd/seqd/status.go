@@ -23,7 +23,8 @@ func newStatusCommand() *cobra.Command {
 		Long: `Show the cluster as one node sees it: the first in --addr that answers.
 
 This works while the store is down. The exit code says only whether a node
-answered; scripts should read "ready" and "problem" from --json.`,
+answered; scripts should read "ready" and "problem" from --json. A node that
+rides out the store's absence has no problem, and "away_ms" under "store".`,
 		Example: `  seqd status
   seqd status --addr 10.0.0.5:7400 --json`,
 		Args: noArgs,
@@ -41,6 +42,10 @@ answered; scripts should read "ready" and "problem" from --json.`,
 	return cmd
 }
 
+func tenths(ms int64) time.Duration {
+	return (time.Duration(ms) * time.Millisecond).Round(time.Second / 10)
+}
+
 func formatStatus(s *seqdv1.StatusResponse) string {
 	var text strings.Builder
 	row := func(label, format string, args ...any) {
@@ -51,6 +56,8 @@ func formatStatus(s *seqdv1.StatusResponse) string {
 	switch {
 	case s.GetProblem() != "":
 		row("State", "NOT SERVING: %s", s.GetProblem())
+	case s.GetStore().GetRideLeftMs() > 0:
+		row("State", "RIDING OUT: serving without the store, for up to %v more if every node stays up", tenths(s.GetStore().GetRideLeftMs()))
 	case !s.GetReady():
 		row("State", "not ready")
 	default:
@@ -79,9 +86,20 @@ func formatStatus(s *seqdv1.StatusResponse) string {
 	} else {
 		row("Health", "FAILING: %s", store.GetError())
 	}
+	if store.GetAwayMs() > 0 {
+		row("Away", "for %v, with --ride-out %v; the nodes below are as last seen", tenths(store.GetAwayMs()), tenths(store.GetRideOutMs()))
+	}
+	if store.GetRepairs() > 0 {
+		row("Repair", "at %s the store had lost writes, and %s wrote back %s; no ID moved (%s in this era)",
+			time.UnixMilli(store.GetRepairedAtMs()).UTC().Format(time.RFC3339),
+			counted(store.GetRepairedNodes(), "node"), counted(store.GetRepairedRecords(), "record"), counted(store.GetRepairs(), "repair"))
+	}
 	row("Safety", "%s", store.GetSafety())
 	for _, warning := range store.GetWarnings() {
 		row("Warning", "%s", warning)
+	}
+	for _, advice := range store.GetAdvice() {
+		row("Advice", "%s", advice)
 	}
 
 	if len(s.GetNodes()) == 0 {

@@ -37,3 +37,31 @@ n2              10.0.0.6:7400  joining             0       1.5s   250ms
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
 }
+
+func TestStatusOfANodeThatRidesOutAfterARepair(t *testing.T) {
+	got := formatStatus(&seqdv1.StatusResponse{
+		Version: "v1.0.0", Address: "10.0.0.5:7400", Ready: true, Era: "ab12", Groups: 1000,
+		Store: &seqdv1.StoreStatus{
+			Location: "redis://db:6379", Error: "connection refused", Safety: "A Redis primary.", Advice: []string{"Set --ride-out 60s."},
+			AwayMs: 12_340, RideLeftMs: 14_660, RideOutMs: 30_000,
+			Repairs: 2, RepairedAtMs: 1_800_000_000_000, RepairedRecords: 1002, RepairedNodes: 1,
+		},
+	})
+	const want = `Node      10.0.0.5:7400, seqd v1.0.0
+State     RIDING OUT: serving without the store, for up to 14.7s more if every node stays up
+Era       ab12, no floor
+Groups    1000, of which 0 unowned
+Counters  0 in 0 B on this node
+Holds     0 open on this node
+
+Store     redis://db:6379
+Health    FAILING: connection refused
+Away      for 12.3s, with --ride-out 30s; the nodes below are as last seen
+Repair    at 2027-01-15T08:00:00Z the store had lost writes, and 1 node wrote back 1,002 records; no ID moved (2 repairs in this era)
+Safety    A Redis primary.
+Advice    Set --ride-out 60s.
+`
+	if got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}

@@ -46,12 +46,28 @@ groups:
         annotations: {summary: "{{ $labels.instance }} keeps refusing calls that are over a limit."}
 
   - name: seqd-store
+    # At the default of a minute, a whole ride could pass between two evaluations.
+    interval: 15s
     rules:
       - alert: SeqdStoreLoss
         # The floor tells of a recovery that a node made as it started, before its first scrape.
         expr: max by (job) (increase(seqd_recoveries_total[15m]) > 0 or time() - seqd_floor_timestamp_seconds < 900)
         labels: {severity: critical}
         annotations: {summary: "The store of {{ $labels.job }} lost writes, so every key jumps."}
+      - alert: SeqdStoreAway
+        # The node times the outage itself, and a ride is too short to wait for a second evaluation.
+        expr: seqd_store_away_seconds > 10
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has been without its store for {{ $value | humanizeDuration }}."}
+      - alert: SeqdRideRunningOut
+        expr: seqd_ride_left_seconds < (seqd_store_away_seconds > 10)
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} can serve for {{ $value | humanizeDuration }} more without its store."}
+      - alert: SeqdStoreRepaired
+        # The count tells of a repair that a recovery has followed, which clears the time.
+        expr: max by (job) (increase(seqd_repairs_total[15m]) > 0 or time() - seqd_repair_timestamp_seconds < 900)
+        labels: {severity: warning}
+        annotations: {summary: "The store of {{ $labels.job }} lost writes, and the nodes wrote them back."}
       - alert: SeqdStoreErrors
         expr: |
           sum by (job, instance) (rate(seqd_store_calls_total{result="error"}[5m]))

@@ -130,6 +130,72 @@ tests:
             exp_annotations: {summary: "The store of seqd-bad lost writes, so every key jumps."}
   - interval: 1m
     input_series:
+      - {series: 'seqd_store_away_seconds{job="seqd-bad",instance="a"}', values: 0x29 15}
+      - {series: 'seqd_store_away_seconds{job="seqd-good",instance="a"}', values: 0x28 40 8}
+      - {series: 'seqd_ride_left_seconds{job="seqd-bad",instance="a"}', values: 0x29 39}
+      - {series: 'seqd_lease_margin_seconds{job="seqd-bad",instance="a"}', values: 2.5x30}
+      - {series: 'seqd_lease_duration_seconds{job="seqd-bad",instance="a"}', values: 3x30}
+    alert_rule_test:
+      - alertname: SeqdStoreAway
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: seqd-bad, instance: a}
+            exp_annotations: {summary: "a has been without its store for 15s."}
+      - alertname: SeqdRideRunningOut
+        eval_time: 30m
+        exp_alerts: []
+      - alertname: SeqdNotServing
+        eval_time: 30m
+        exp_alerts: []
+      - alertname: SeqdLeaseMarginLow
+        eval_time: 30m
+        exp_alerts: []
+  - interval: 1m
+    input_series:
+      - {series: 'seqd_store_away_seconds{job="seqd-bad",instance="a"}', values: 0x29 30}
+      - {series: 'seqd_ride_left_seconds{job="seqd-bad",instance="a"}', values: 0x29 24}
+      - {series: 'seqd_store_away_seconds{job="seqd-bad",instance="b"}', values: 0x29 70}
+      - {series: 'seqd_ride_left_seconds{job="seqd-bad",instance="b"}', values: 0x30}
+      - {series: 'seqd_store_away_seconds{job="seqd-good",instance="a"}', values: 0x29 26}
+      - {series: 'seqd_ride_left_seconds{job="seqd-good",instance="a"}', values: 0x29 28}
+      - {series: 'seqd_store_away_seconds{job="seqd-good",instance="b"}', values: 0x29 3}
+      - {series: 'seqd_ride_left_seconds{job="seqd-good",instance="b"}', values: 0x29 1.5}
+      - {series: 'seqd_store_away_seconds{job="seqd-good",instance="c"}', values: 0x30}
+      - {series: 'seqd_ride_left_seconds{job="seqd-good",instance="c"}', values: 0x30}
+    alert_rule_test:
+      - alertname: SeqdRideRunningOut
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: seqd-bad, instance: a}
+            exp_annotations: {summary: "a can serve for 24s more without its store."}
+          - exp_labels: {severity: critical, job: seqd-bad, instance: b}
+            exp_annotations: {summary: "b can serve for 0s more without its store."}
+  - interval: 1m
+    input_series:
+      - {series: 'seqd_repairs_total{job="seqd-bad",instance="a"}', values: 0x25 1x4}
+      - {series: 'seqd_repairs_total{job="seqd-good",instance="a"}', values: 1x30}
+      - {series: 'seqd_repair_timestamp_seconds{job="seqd-bad",instance="a"}', values: 0x30}
+      - {series: 'seqd_repair_timestamp_seconds{job="seqd-good",instance="a"}', values: 60x30}
+    alert_rule_test:
+      - alertname: SeqdStoreRepaired
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: seqd-bad}
+            exp_annotations: {summary: "The store of seqd-bad lost writes, and the nodes wrote them back."}
+  - interval: 1m
+    input_series:
+      - {series: 'seqd_repairs_total{job="seqd-bad",instance="a"}', values: _x26 0x4}
+      - {series: 'seqd_repairs_total{job="seqd-good",instance="a"}', values: 0x30}
+      - {series: 'seqd_repair_timestamp_seconds{job="seqd-bad",instance="a"}', values: _x26 1500x4}
+      - {series: 'seqd_repair_timestamp_seconds{job="seqd-good",instance="a"}', values: 0x30}
+    alert_rule_test:
+      - alertname: SeqdStoreRepaired
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: seqd-bad}
+            exp_annotations: {summary: "The store of seqd-bad lost writes, and the nodes wrote them back."}
+  - interval: 1m
+    input_series:
       - {series: 'seqd_store_calls_total{job="seqd-bad",instance="a",result="ok"}', values: 0+90x30}
       - {series: 'seqd_store_calls_total{job="seqd-good",instance="a",result="ok"}', values: 0+50x30}
       - {series: 'seqd_store_calls_total{job="seqd-bad",instance="a",result="error"}', values: 0+10x30}

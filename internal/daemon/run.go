@@ -118,7 +118,7 @@ func (d *daemon) assemble(st *openedStore, dir *dataDir, groups int) (err error)
 	})
 	d.service = service.New(service.Config{
 		Node: d.node, Peers: d.pool, MaxAdvance: cfg.MaxAdvance, MaxWaiting: cfg.MaxWaiting,
-		Version: cfg.Version, Address: cfg.Advertise, Store: st.status,
+		Version: cfg.Version, Address: cfg.Advertise, Lease: cfg.Lease, Store: st.status,
 	})
 	d.doors.metrics.AddNode(&metrics.Node{Cluster: d.node, Service: d.service, Lease: cfg.Lease, MaxMemory: cfg.MaxMemory, MaxHolds: cfg.MaxHolds})
 	return nil

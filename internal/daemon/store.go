@@ -127,8 +127,13 @@ func (s *openedStore) watchSafety(ctx context.Context) {
 
 func (s *openedStore) status() *seqdv1.StoreStatus {
 	safety := s.safety.Load()
-	return &seqdv1.StoreStatus{
+	status := &seqdv1.StoreStatus{
 		Location: s.location, Safety: safety.Summary, Warnings: safety.Warnings, Error: safety.Fault,
-		Reads: s.reads.Load(), Writes: s.writes.Load(),
+		Reads: s.reads.Load(), Writes: s.writes.Load(), RideOutMs: s.cfg.rideOut().Milliseconds(),
 	}
+	if safety.Replicated && s.cfg.rideOut() < longRideOut {
+		status.Advice = []string{fmt.Sprintf("The store has replicas, and a failover can outlast --ride-out %v. Set --ride-out %.0fs on every node.",
+			s.cfg.rideOut(), longRideOut.Seconds())}
+	}
+	return status
 }

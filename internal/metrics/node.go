@@ -24,6 +24,7 @@ func (r *Registry) AddNode(n *Node) {
 	r.collect(func(s scrape) {
 		status, _ := n.Service.Status(context.Background(), nil) // it reads only memory, and never fails
 		s.lease(n, status)
+		s.ride(n, status.GetStore())
 		s.groups(n, status)
 		s.holdMemory(n)
 		s.traffic(n.Service.Traffic())
@@ -46,14 +47,24 @@ func (s scrape) lease(n *Node, status *seqdv1.StatusResponse) {
 	s.flag("seqd_ready", "Whether the node has been able to answer every key, and is not draining.", status.GetReady())
 	s.gauge("seqd_nodes", "Nodes that have a heartbeat, as far as this one knows.", float64(len(view.Peers)))
 	s.gauge("seqd_lease_duration_seconds", "The setting of --lease.", n.Lease.Seconds())
-	s.gauge("seqd_lease_margin_seconds", "How long the node may serve without another renewal.", n.leaseMargin().Seconds())
+	s.gauge("seqd_lease_margin_seconds", "How long the node may serve without another renewal, or promise from its peers.", n.leaseMargin().Seconds())
 	s.counter("seqd_lease_renewal_failures_total", "Attempts to renew the lease that failed.", view.FailedBeats)
-	s.counter("seqd_recoveries_total", "New eras that this node has seen, each after a loss of the store's data.", view.Recoveries)
+	s.counter("seqd_recoveries_total", "New floors that this node has seen, each after a loss of the store's data that was not repaired.", view.Recoveries)
 	s.gauge("seqd_floor_timestamp_seconds", "The floor as a Unix time: when the last recovery ended, or 0.", float64(view.Floor)/1e6)
 	s.gauge("seqd_clock_skew_seconds", "How far this clock is ahead of the median of the nodes' and the store's.",
 		view.ClockAhead(lease.SystemClock()).Seconds())
 	s.flag("seqd_store_healthy", "Whether the last renewal succeeded and every group's record can be read.", status.GetStore().GetHealthy())
 	s.gauge("seqd_store_warnings", "Settings of the store that put order or availability at risk.", float64(len(status.GetStore().GetWarnings())))
+}
+
+func (s scrape) ride(n *Node, store *seqdv1.StoreStatus) {
+	seconds := func(ms int64) float64 { return float64(ms) / 1000 }
+	s.gauge("seqd_store_away_seconds", "How long the store has not renewed this node's lease, or 0 while it does.", seconds(store.GetAwayMs()))
+	s.gauge("seqd_ride_left_seconds", "While the store is away, how much longer the node can serve if its peers stay up; otherwise 0.", seconds(store.GetRideLeftMs()))
+	s.gauge("seqd_ride_out_seconds", "The setting of --ride-out.", seconds(store.GetRideOutMs()))
+	s.counter("seqd_repairs_total", "Losses of the store's data that this node has seen written back.", n.Cluster.View().Repairs)
+	s.gauge("seqd_repair_timestamp_seconds", "The Unix time of the last repair since the floor was set, or 0.", seconds(store.GetRepairedAtMs()))
+	s.gauge("seqd_repair_records", "Records that the last repair restored.", float64(store.GetRepairedRecords()))
 }
 
 func (s scrape) groups(n *Node, status *seqdv1.StatusResponse) {

@@ -781,7 +781,7 @@ components:
       properties:
         id: {type: string}
         address: {type: string}
-        state: {type: string, description: "`joining`, `serving` or `leaving`."}
+        state: {type: string, description: "`joining`, `serving` or `leaving`; or `isolated`, for a new node that cannot exchange calls with the others."}
         groups: {type: integer}
         lease_ms: {type: integer}
         silent_ms: {type: integer, description: How long the answering node has watched this node's heartbeat stand still.}
@@ -790,7 +790,7 @@ components:
     StoreStatus:
       type: object
       additionalProperties: false
-      required: [location, healthy, error, safety, warnings, reads, writes]
+      required: [location, healthy, error, safety, warnings, reads, writes, away_ms, ride_left_ms, ride_out_ms, repairs, repaired_at_ms, repaired_records, repaired_nodes, advice]
       properties:
         location: {type: string, description: "The store's address, without credentials."}
         healthy: {type: boolean, description: Whether the last renewal succeeded.}
@@ -801,3 +801,14 @@ components:
           items: {type: string}
         reads: {$ref: "#/components/schemas/Int64"}
         writes: {$ref: "#/components/schemas/Int64"}
+        away_ms: {type: string, pattern: "^[0-9]+$", description: "How long the store has not renewed this node's lease, because it does not answer, or is being checked or repaired. Zero while it does."}
+        ride_left_ms: {type: string, pattern: "^[0-9]+$", description: "While the store is away, how much longer this node can serve if every other node stays up. Otherwise zero."}
+        ride_out_ms: {type: string, pattern: "^[0-9]+$", description: "The setting of --ride-out."}
+        repairs: {type: string, pattern: "^[0-9]+$", description: "The times, since the floor was set, that the store lost writes and the nodes wrote them back."}
+        repaired_at_ms: {type: string, pattern: "^[0-9]+$", description: "The Unix time of the last repair, or zero."}
+        repaired_records: {type: string, pattern: "^[0-9]+$", description: "The records that it restored."}
+        repaired_nodes: {type: string, pattern: "^[0-9]+$", description: "The nodes that they came from."}
+        advice:
+          type: array
+          description: Settings of seqd that would suit this store better.
+          items: {type: string}

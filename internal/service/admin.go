@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/seqd/seqd/internal/node"
 
@@ -43,9 +44,8 @@ func (s *Service) Status(context.Context, *seqdv1.StatusRequest) (*seqdv1.Status
 		Groups: int32(len(routes.Owners)), UnownedGroups: int32(routes.Unowned), Store: s.cfg.Store(),
 		ClockAheadMs: view.ClockAhead(lease.SystemClock()).Milliseconds(),
 	}
-	if view.Err != nil {
-		reply.Store.Error = view.Err.Error()
-	}
+	s.describeOutage(reply.GetStore(), view)
+	describeRepair(reply.GetStore(), view.Repair)
 	switch {
 	case !view.Leased():
 		reply.Problem = cmp.Or(view.Problem, "the lease has run out, and the store does not renew it")
@@ -76,4 +76,28 @@ func (s *Service) Status(context.Context, *seqdv1.StatusRequest) (*seqdv1.Status
 		})
 	}
 	return reply, nil
+}
+
+func (s *Service) describeOutage(store *seqdv1.StoreStatus, view *lease.View) {
+	if view.Err != nil {
+		store.Error = view.Err.Error()
+	}
+	if view.Renewed || view.Session == nil {
+		return
+	}
+	away, left := view.Session.Outage()
+	// A beat that only lost a race renews nothing either, so without an error it takes two missed renewals.
+	if away == 0 || view.Err == nil && away < s.cfg.Lease/3 {
+		return
+	}
+	store.AwayMs, store.RideLeftMs = max(1, away.Milliseconds()), left.Milliseconds()
+	store.Error = cmp.Or(store.GetError(), view.Problem, "the store does not renew the lease")
+}
+
+func describeRepair(store *seqdv1.StoreStatus, repair lease.Repair) {
+	if repair.Number == 0 {
+		return
+	}
+	store.Repairs, store.RepairedRecords, store.RepairedNodes = repair.Number, repair.Records, repair.Nodes
+	store.RepairedAtMs = time.UnixMicro(repair.After).Add(-lease.Skew).UnixMilli()
 }

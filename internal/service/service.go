@@ -5,6 +5,7 @@ package service
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/lease"
@@ -30,6 +31,7 @@ type Config struct {
 	// The rest is for Status.
 	Version string
 	Address string
+	Lease   time.Duration
 	Store   func() *seqdv1.StoreStatus
 }
 

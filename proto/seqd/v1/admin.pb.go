@@ -467,8 +467,23 @@ type StoreStatus struct {
 	Safety   string   `protobuf:"bytes,4,opt,name=safety,proto3" json:"safety,omitempty"`
 	Warnings []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Round trips that the answering node has made since it started.
-	Reads         int64 `protobuf:"varint,6,opt,name=reads,proto3" json:"reads,omitempty"`
-	Writes        int64 `protobuf:"varint,7,opt,name=writes,proto3" json:"writes,omitempty"`
+	Reads  int64 `protobuf:"varint,6,opt,name=reads,proto3" json:"reads,omitempty"`
+	Writes int64 `protobuf:"varint,7,opt,name=writes,proto3" json:"writes,omitempty"`
+	// How long the store has not renewed the answering node's lease, because it does not answer, or is being
+	// checked or repaired. Zero while it does, and on a node that has not served since it joined.
+	AwayMs int64 `protobuf:"varint,8,opt,name=away_ms,json=awayMs,proto3" json:"away_ms,omitempty"`
+	// While the store is away, how much longer the node can serve if every other node stays up. Otherwise zero.
+	RideLeftMs int64 `protobuf:"varint,9,opt,name=ride_left_ms,json=rideLeftMs,proto3" json:"ride_left_ms,omitempty"`
+	// The setting of --ride-out.
+	RideOutMs int64 `protobuf:"varint,10,opt,name=ride_out_ms,json=rideOutMs,proto3" json:"ride_out_ms,omitempty"`
+	// The times, since the floor was set, that the store lost writes and the nodes wrote them back.
+	Repairs int64 `protobuf:"varint,11,opt,name=repairs,proto3" json:"repairs,omitempty"`
+	// Of the last of those: its Unix time, the records that it restored, and the nodes that they came from.
+	RepairedAtMs    int64 `protobuf:"varint,12,opt,name=repaired_at_ms,json=repairedAtMs,proto3" json:"repaired_at_ms,omitempty"`
+	RepairedRecords int64 `protobuf:"varint,13,opt,name=repaired_records,json=repairedRecords,proto3" json:"repaired_records,omitempty"`
+	RepairedNodes   int64 `protobuf:"varint,14,opt,name=repaired_nodes,json=repairedNodes,proto3" json:"repaired_nodes,omitempty"`
+	// Settings of seqd that would suit this store better. Unlike warnings, they raise no alert.
+	Advice        []string `protobuf:"bytes,15,rep,name=advice,proto3" json:"advice,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -552,6 +567,62 @@ func (x *StoreStatus) GetWrites() int64 {
 	return 0
 }
 
+func (x *StoreStatus) GetAwayMs() int64 {
+	if x != nil {
+		return x.AwayMs
+	}
+	return 0
+}
+
+func (x *StoreStatus) GetRideLeftMs() int64 {
+	if x != nil {
+		return x.RideLeftMs
+	}
+	return 0
+}
+
+func (x *StoreStatus) GetRideOutMs() int64 {
+	if x != nil {
+		return x.RideOutMs
+	}
+	return 0
+}
+
+func (x *StoreStatus) GetRepairs() int64 {
+	if x != nil {
+		return x.Repairs
+	}
+	return 0
+}
+
+func (x *StoreStatus) GetRepairedAtMs() int64 {
+	if x != nil {
+		return x.RepairedAtMs
+	}
+	return 0
+}
+
+func (x *StoreStatus) GetRepairedRecords() int64 {
+	if x != nil {
+		return x.RepairedRecords
+	}
+	return 0
+}
+
+func (x *StoreStatus) GetRepairedNodes() int64 {
+	if x != nil {
+		return x.RepairedNodes
+	}
+	return 0
+}
+
+func (x *StoreStatus) GetAdvice() []string {
+	if x != nil {
+		return x.Advice
+	}
+	return nil
+}
+
 var File_seqd_v1_admin_proto protoreflect.FileDescriptor
 
 const file_seqd_v1_admin_proto_rawDesc = "" +
@@ -595,7 +666,7 @@ const file_seqd_v1_admin_proto_rawDesc = "" +
 	"\blease_ms\x18\x05 \x01(\x05R\aleaseMs\x12\x1b\n" +
 	"\tsilent_ms\x18\x06 \x01(\x05R\bsilentMs\x12\x12\n" +
 	"\x04self\x18\a \x01(\bR\x04self\x12\x1b\n" +
-	"\tbad_clock\x18\b \x01(\bR\bbadClock\"\xbb\x01\n" +
+	"\tbad_clock\x18\b \x01(\bR\bbadClock\"\xc0\x03\n" +
 	"\vStoreStatus\x12\x1a\n" +
 	"\blocation\x18\x01 \x01(\tR\blocation\x12\x18\n" +
 	"\ahealthy\x18\x02 \x01(\bR\ahealthy\x12\x14\n" +
@@ -603,7 +674,17 @@ const file_seqd_v1_admin_proto_rawDesc = "" +
 	"\x06safety\x18\x04 \x01(\tR\x06safety\x12\x1a\n" +
 	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x12\x14\n" +
 	"\x05reads\x18\x06 \x01(\x03R\x05reads\x12\x16\n" +
-	"\x06writes\x18\a \x01(\x03R\x06writes2\xb0\x02\n" +
+	"\x06writes\x18\a \x01(\x03R\x06writes\x12\x17\n" +
+	"\aaway_ms\x18\b \x01(\x03R\x06awayMs\x12 \n" +
+	"\fride_left_ms\x18\t \x01(\x03R\n" +
+	"rideLeftMs\x12\x1e\n" +
+	"\vride_out_ms\x18\n" +
+	" \x01(\x03R\trideOutMs\x12\x18\n" +
+	"\arepairs\x18\v \x01(\x03R\arepairs\x12$\n" +
+	"\x0erepaired_at_ms\x18\f \x01(\x03R\frepairedAtMs\x12)\n" +
+	"\x10repaired_records\x18\r \x01(\x03R\x0frepairedRecords\x12%\n" +
+	"\x0erepaired_nodes\x18\x0e \x01(\x03R\rrepairedNodes\x12\x16\n" +
+	"\x06advice\x18\x0f \x03(\tR\x06advice2\xb0\x02\n" +
 	"\fAdminService\x129\n" +
 	"\x06Routes\x12\x16.seqd.v1.RoutesRequest\x1a\x17.seqd.v1.RoutesResponse\x129\n" +
 	"\x06Status\x12\x16.seqd.v1.StatusRequest\x1a\x17.seqd.v1.StatusResponse\x12Q\n" +

@@ -3,7 +3,9 @@
 /**
  * @typedef {{id: string, address: string, state: string, groups: number, lease_ms: number, silent_ms: number,
  *   self: boolean, bad_clock: boolean}} NodeStatus
- * @typedef {{location: string, healthy: boolean, error: string, safety: string, warnings: string[]}} StoreStatus
+ * @typedef {{location: string, healthy: boolean, error: string, safety: string, warnings: string[],
+ *   advice: string[], away_ms: string, ride_left_ms: string, ride_out_ms: string, repairs: string,
+ *   repaired_at_ms: string, repaired_records: string, repaired_nodes: string}} StoreStatus
  * @typedef {{version: string, address: string, ready: boolean, problem: string, floor: string, groups: number,
  *   unowned_groups: number, nodes: NodeStatus[], store: StoreStatus, keys: string, counter_bytes: string,
  *   open_holds: string}} Status

@@ -24,3 +24,6 @@ export const duration = (seconds) =>
 
 /** @param {string} n */
 export const bytes = (n) => inUnits(Number(n), [[1, "B"], [2 ** 10, "KiB"], [2 ** 20, "MiB"], [2 ** 30, "GiB"]]);
+
+/** @param {string} ms */
+export const wholeSeconds = (ms) => `${exact(Math.round(Number(ms) / 1000))} s`;

@@ -2,7 +2,7 @@
 
 import { call, hasToken, Refusal, setToken } from "./api.js";
 import { byId, fill, find } from "./dom.js";
-import { counted, duration } from "./format.js";
+import { counted, duration, wholeSeconds } from "./format.js";
 import { drawMap } from "./map.js";
 import { drawPlots, windowSeconds } from "./plots.js";
 import { ratesBetween } from "./rates.js";
@@ -19,13 +19,20 @@ let last;
 /** @type {import("./rates.js").Rates[]} */
 let history = [];
 
+/** @param {Status["store"]} store */
+const describeRide = (store) => `The store has been away for ${wholeSeconds(store.away_ms)}. ` +
+  `This node is serving, and can for up to ${wholeSeconds(store.ride_left_ms)} more if every node stays up.`;
+
 /** @param {Status} status @returns {Verdict} */
 function judge(status) {
   const silent = status.nodes.filter(isSilent).map((node) => node.address);
+  const isolated = status.nodes.filter((node) => node.state === "isolated").map((node) => node.address);
   if (status.problem) return ["Not serving", "bad", `This node is not serving: ${status.problem}.`];
+  if (status.store.ride_left_ms !== "0") return ["Riding out", "warn", describeRide(status.store)];
   if (!status.store.healthy) return ["Store failing", "bad", `The store is failing: ${status.store.error}`];
   if (status.unowned_groups > 0) return ["Degraded", "warn", `Keys are waiting for an owner in ${counted(status.unowned_groups, "group")}.`];
   if (silent.length > 0) return ["Degraded", "warn", `No heartbeat from ${silent.join(", ")}.`];
+  if (isolated.length > 0) return ["Degraded", "warn", `${isolated.join(", ")} cannot exchange calls with the other nodes.`];
   if (!status.ready) return ["Not ready", "warn", "This node is starting or draining."];
   return ["Serving", "good", ""];
 }
@@ -60,7 +67,7 @@ async function refresh() {
   fill(byId("identity"), `${status.address} · ${status.version} · up ${duration(Math.floor(live.uptime_seconds))}`);
   announce(judge(status));
   showFigures(status, live, rates);
-  showNodes(status.nodes);
+  showNodes(status);
   showStore(status);
   showGenerators(generators);
   offerLayouts(generators);
