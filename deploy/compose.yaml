@@ -7,6 +7,8 @@ x-environment: &environment
   SEQD_STORE: redis://:${REDIS_PASSWORD:?set it in deploy/.env}@redis:6379
   SEQD_REDIS_DURABLE: "true"
   SEQD_IF_EMPTY: recover
+  # The nodes serve on while Redis is away, and write back what it loses.
+  SEQD_RIDE_OUT: 60s
   SEQD_DRAIN_TIMEOUT: 20s
   SEQD_READ_TOKEN: ${SEQD_READ_TOKEN:?set it in deploy/.env}
   SEQD_WRITE_TOKEN: ${SEQD_WRITE_TOKEN:?set it in deploy/.env}
@@ -26,7 +28,8 @@ x-node: &node
     test: [CMD, seqd, max, health]
     interval: 5s
     timeout: 10s
-    start_period: 30s
+    # Above the ride-out time, for which a recovery waits.
+    start_period: 90s
   mem_limit: 2g
   ulimits:
     nofile: 65536

@@ -119,6 +119,19 @@ func requireTimeToDrain(t *testing.T, allowed time.Duration, drainTimeout string
 	}
 }
 
+func (s *shipped) requireLongRide() {
+	s.t.Helper()
+	var status struct {
+		Store struct {
+			RideOutMs string `json:"ride_out_ms"`
+		}
+	}
+	must(s.t, json.Unmarshal([]byte(s.call("status", "--json").succeeds()), &status))
+	if status.Store.RideOutMs != "60000" {
+		s.t.Errorf("the node rides out for %q ms, want a minute", status.Store.RideOutMs)
+	}
+}
+
 func TestShippedImageRefusesAnEmptyVolume(t *testing.T) {
 	t.Parallel()
 	s := newContainer(t)
@@ -146,6 +159,7 @@ func TestShippedUnitRefusesAnEmptyFolderAndReloads(t *testing.T) {
 	must(t, process.Signal(syscall.SIGHUP))
 	testenv.Eventually(t, "the node has reloaded", func() bool { return strings.Contains(log(), "reloaded") })
 	s.call("next", "u:1").prints("1\n")
+	s.requireLongRide()
 }
 
 func TestShippedUnitRestartsACrashedNode(t *testing.T) {
@@ -198,6 +212,7 @@ func TestShippedComposeFileFormsACluster(t *testing.T) {
 		s.serve("/readyz")
 		s.call(service.Healthcheck.Test[2:]...).succeeds()
 		s.call("next", "u:1").prints(fmt.Sprintln(len(nodes)))
+		s.requireLongRide()
 	}
 	if len(nodes) != 3 {
 		t.Errorf("%d nodes, want 3", len(nodes))
@@ -255,4 +270,6 @@ func TestShippedManifestsStartAndAnswerTheirProbes(t *testing.T) {
 	s.serve(c.Liveness.Get.Path, c.Readiness.Get.Path)
 	s.call("next", "u:1", "--token=r").fails(1, "write role")
 	s.call("next", "u:1", "--token=w").prints("1\n")
+	s.env["SEQD_TOKEN"] = "r"
+	s.requireLongRide()
 }

@@ -46,6 +46,10 @@ spec:
               value: $(POD_IP):7400
             - name: SEQD_DRAIN_TIMEOUT
               value: 20s
+            # The nodes serve on while the store is away, and write back what it loses. The price: if
+            # every pod is lost at once, the new ones cannot tell that from a ride, and wait this long.
+            - name: SEQD_RIDE_OUT
+              value: 60s
             # A pod keeps no disk, so there are never saved counters to wait for.
             - name: SEQD_COUNTERS_WAIT
               value: 0s
@@ -61,6 +65,8 @@ spec:
             - {name: grpc, containerPort: 7400}
             - {name: http, containerPort: 7401}
             - {name: resp, containerPort: 7402}
+          # Neither probe asks the store. A pod that waits for SEQD_RIDE_OUT is live but not ready, so do
+          # not restart on /readyz: that would begin the wait again.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 10

@@ -9,5 +9,8 @@ resp: 127.0.0.1:7402
 # write-token: TOKEN
 # admin-token: TOKEN
 
+# How long to serve on while the store is away. Every node of a cluster, and "seqd recover", needs the same.
+ride-out: 60s
+
 # For a cluster:
 # store: redis://seqd:PASSWORD@redis.internal:6379

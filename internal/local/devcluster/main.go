@@ -36,7 +36,7 @@ func run(ctx context.Context, binary string) (err error) {
 	defer func() { err = errors.Join(err, store.Close()) }()
 	httpAddrs := []string{"127.0.0.1:7401", "127.0.0.1:7411", "127.0.0.1:7421"}
 	cluster, err := local.StartCluster(ctx, local.Config{
-		Binary: binary, Store: store.URL(), Nodes: 3,
+		Binary: binary, Store: store.URL(), Nodes: 3, ServeArgs: []string{"--ride-out", "60s"},
 		Addr: "127.0.0.1:7400", NextAddrs: []string{"127.0.0.1:7410", "127.0.0.1:7420"}, HTTPAddrs: httpAddrs,
 	})
 	if err != nil {
@@ -57,10 +57,11 @@ In another terminal:
   %[1]s status
   %[1]s loadtest
 
-Then break something, and ask again:
+Then break one thing at a time, and ask again:
 
-  kill -9 %[3]d
   redis-cli -u %[4]s flushall
+  redis-cli -u %[4]s client pause 30000
+  kill -9 %[3]d
 
 Ctrl-C stops everything and deletes the data.
 `, binary, cluster.Addrs(), cluster.Nodes()[2].PID(), store.URL(), httpAddrs[1])
