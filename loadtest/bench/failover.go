@@ -32,7 +32,7 @@ func measureFailover(ctx context.Context, s settings) ([]row, error) {
 			}
 			defer front.close()
 			return withCluster(ctx, s, "redis://"+front.addr(), faultNodes, func(cluster *local.Cluster) ([]row, error) {
-				o, err := underLoad(ctx, s, cluster, nil, vouching, func() error {
+				o, err := underLoad(ctx, s, cluster, nil, 0, func() error {
 					conn := redis.NewClient(&redis.Options{Addr: primary.Addr()})
 					defer conn.Close()
 					if err := conn.Do(ctx, "FAILOVER").Err(); err != nil {
@@ -42,10 +42,10 @@ func measureFailover(ctx context.Context, s settings) ([]row, error) {
 						return err
 					}
 					front.moveTo(replica.Addr())
-					return nil
+					return awaitStore(ctx, cluster)
 				})
-				return o.rows(s, "`FAILOVER` to a replica", o.smoothness(), "0 jumps", o.Jumps == 0), err
-			})
+				return o.unnoticedRows(s, "`FAILOVER` to a replica, with `"+longRide+"`"), err
+			}, longRide)
 		})
 	})
 }

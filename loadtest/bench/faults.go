@@ -22,11 +22,13 @@ import (
 const (
 	faultNodes   = 3
 	faultCallers = 256
-	// Nodes have 5 seconds to vouch for a store, so a jump can come this late.
+	longRide     = "--ride-out=60s"
+	// By default nodes have 5 seconds to vouch for a store or repair it, so a jump can come this late.
 	vouching = 7 * time.Second
 
 	targetBeyondLease = time.Second
 	targetSlowestCall = 100 * time.Millisecond
+	targetUnnoticed   = time.Second
 	targetRecovery    = 12 * time.Second
 )
 
@@ -37,8 +39,8 @@ type outcome struct {
 }
 
 // withCluster runs use on nodes that have shared out the groups.
-func withCluster(ctx context.Context, s settings, store string, nodes int, use func(*local.Cluster) ([]row, error)) (rows []row, err error) {
-	cluster, err := local.StartCluster(ctx, local.Config{Binary: s.seqd, Store: store, Nodes: nodes})
+func withCluster(ctx context.Context, s settings, store string, nodes int, use func(*local.Cluster) ([]row, error), serveArgs ...string) (rows []row, err error) {
+	cluster, err := local.StartCluster(ctx, local.Config{Binary: s.seqd, Store: store, Nodes: nodes, ServeArgs: serveArgs})
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +105,11 @@ func (o outcome) rows(s settings, what, measured, goal string, met bool) []row {
 
 func (o outcome) smoothness() string {
 	return fmt.Sprintf("%d failed calls, %s jumps, slowest call %d ms", o.Errors, count(int(o.Jumps)), o.Rest.Longest.Milliseconds())
+}
+
+func (o outcome) unnoticedRows(s settings, what string) []row {
+	return o.rows(s, what, o.smoothness(), fmt.Sprintf("0 failed calls, 0 jumps, no call over %v", targetUnnoticed),
+		o.Errors == 0 && o.Jumps == 0 && o.Rest.Longest <= targetUnnoticed)
 }
 
 // measureCalm shows how slow a call gets on this machine with no fault at all.
@@ -173,17 +180,65 @@ func measureRollingRestart(ctx context.Context, s settings) ([]row, error) {
 func measureRedisRestart(ctx context.Context, s settings) ([]row, error) {
 	return withPersistentStore(ctx, s, func(cluster *local.Cluster, store *local.Redis) ([]row, error) {
 		o, err := underLoad(ctx, s, cluster, nil, vouching, func() error { return cmp.Or(store.Stop(ctx), store.Start(ctx)) })
-		return o.rows(s, "clean restart of Redis", o.smoothness(), "0 jumps", o.Jumps == 0), err
+		return o.unnoticedRows(s, "clean restart of Redis"), err
 	})
 }
 
 func measureFlush(ctx context.Context, s settings) ([]row, error) {
 	return withPersistentStore(ctx, s, func(cluster *local.Cluster, store *local.Redis) ([]row, error) {
 		o, err := underLoad(ctx, s, cluster, nil, vouching, func() error { return store.Flush(ctx) })
+		if err != nil {
+			return nil, err
+		}
+		status, err := cluster.Nodes()[0].Status(ctx)
+		if err == nil && status.GetStore().GetRepairs() == 0 && status.GetFloor() == 0 {
+			err = errors.New("the nodes neither repaired the flush nor recovered from it")
+		}
+		return o.unnoticedRows(s, "Redis flushed"), err
+	})
+}
+
+// measureOutage keeps Redis down for many leases.
+func measureOutage(ctx context.Context, s settings) ([]row, error) {
+	const outage = 20 * time.Second
+	return withRedis(ctx, nil, func(store *local.Redis) ([]row, error) {
+		return withCluster(ctx, s, store.URL(), faultNodes, func(cluster *local.Cluster) ([]row, error) {
+			o, err := underLoad(ctx, s, cluster, nil, 0, func() error {
+				store.Kill()
+				return cmp.Or(watch.Sleep(ctx, outage), store.Start(ctx), awaitStore(ctx, cluster))
+			})
+			return o.unnoticedRows(s, fmt.Sprintf("Redis down for %v and back empty, with `%s`", outage, longRide)), err
+		}, longRide)
+	})
+}
+
+// awaitStore waits until every node has its store back, before which a ride could still end in a jump.
+func awaitStore(ctx context.Context, cluster *local.Cluster) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	for _, node := range cluster.Nodes() {
+		for healthy := false; !healthy; {
+			if err := watch.Sleep(ctx, time.Second); err != nil {
+				return fmt.Errorf("wait for %s to have its store back: %w", node.Addr(), err)
+			}
+			status, err := node.Status(ctx)
+			healthy = err == nil && status.GetStore().GetHealthy()
+		}
+	}
+	return nil
+}
+
+// measureRecovery takes a node away with the store's data, so that the others cannot repair it.
+func measureRecovery(ctx context.Context, s settings) ([]row, error) {
+	return withPersistentStore(ctx, s, func(cluster *local.Cluster, store *local.Redis) ([]row, error) {
+		o, err := underLoad(ctx, s, cluster, nil, vouching, func() error {
+			cluster.Nodes()[0].Kill()
+			return store.Flush(ctx)
+		})
 		if err == nil && o.Jumps == 0 {
 			err = errors.New("no ID jumped, so the nodes never recovered from the flush")
 		}
-		return o.rows(s, "Redis flushed", fmt.Sprintf("serving again after %.2f s, with %d failed calls", o.Rest.Resumed.Seconds(), o.Errors),
+		return o.rows(s, "Redis flushed as a node is killed", fmt.Sprintf("serving again after %.2f s, with %d failed calls", o.Rest.Resumed.Seconds(), o.Errors),
 			fmt.Sprintf("within %v, unaided", targetRecovery), o.Rest.Resumed <= targetRecovery), err
 	})
 }

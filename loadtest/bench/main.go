@@ -50,6 +50,7 @@ func measurements(cluster bool) []measurement {
 		return []measurement{
 			{"calm", measureCalm}, {"kill", measureKill}, {"rolling", measureRollingRestart},
 			{"redis-restart", measureRedisRestart}, {"failover", measureFailover}, {"flush", measureFlush},
+			{"outage", measureOutage}, {"recovery", measureRecovery},
 			{"traffic-3", measureTraffic(3)}, {"traffic-30", measureTraffic(30)},
 		}
 	}
