@@ -50,10 +50,12 @@ memory, and they raise the ceilings that real keys jump to after a crash.
 The exit code is 1 if an ID broke a rule or no call succeeded.
 
 --chaos starts three nodes, their Redis, and a second Redis that gets the same
-load as INCR. It kills and restarts nodes, and kills, restarts and flushes both
-Redis servers, in an order that --seed fixes. Then it compares violations and
-downtime: the longest that any key waited for an ID after each fault. Unless
-set, --rate is 5000 and --duration 45s; the last fault is always seen through.
+load as INCR. The nodes run with --ride-out 60s. It kills and restarts nodes,
+and has both Redis servers hang, die, restart with and without their data, be
+flushed and fail over, in an order that --seed fixes. Then it compares
+violations, jumps and downtime: the longest that any key waited for an ID after
+each fault. Unless set, --rate is 5000 and --duration 70s; the last fault is
+always seen through.
 The violations of Redis INCR do not change the exit code.`,
 		Example: `  seqd loadtest
   seqd loadtest --chaos

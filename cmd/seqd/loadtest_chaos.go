@@ -14,7 +14,7 @@ import (
 
 const (
 	// Enough for one fault of each kind.
-	chaosDuration = 45 * time.Second
+	chaosDuration = 70 * time.Second
 	// Low enough that a key waits because of a fault, and not for a processor.
 	chaosRate = 5000
 )

@@ -79,14 +79,14 @@ func TestLoadtestStartsItsOwnCluster(t *testing.T) {
 		t.Parallel()
 		testenv.DefaultBuild(t)
 		// This seed begins with the flush, and the duration leaves time for nothing else.
-		out := run(t, "--chaos", "--seed", "5", "--rate", "500", "--json")
+		out := run(t, "--chaos", "--seed", "2", "--rate", "500", "--json")
 		var got chaos.Report
 		if err := json.Unmarshal(out, &got); err != nil || len(got.Events) != 1 || got.Events[0].Kind != "flush-redis" {
 			t.Fatalf("got %v and %s", err, out)
 		}
-		// A recovery waits for ten seconds, of which the nodes serve none.
-		if got.Seqd.Violations != 0 || got.Seqd.Jumps == 0 || !got.Events[0].Seqd.Resumed || got.Seqd.DowntimeSeconds < 5 || got.Peer.Violations == 0 {
-			t.Errorf("want seqd to pause and jump, and Redis INCR to repeat IDs; got %s", out)
+		flush := got.Events[0]
+		if got.Seqd.Violations != 0 || got.Seqd.Jumps != 0 || !flush.Seqd.Resumed || got.Peer.Violations == 0 || flush.Peer.WentBack == 0 {
+			t.Errorf("want seqd to go on with no jump, and Redis INCR to repeat IDs; got %s", out)
 		}
 	})
 

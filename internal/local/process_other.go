@@ -15,3 +15,9 @@ func ownGroup() (*syscall.SysProcAttr, error) {
 }
 
 func terminate(child *os.Process) { _ = child.Kill() }
+
+// Pause needs signals.
+func (*process) Pause() error { return errors.ErrUnsupported }
+
+// Resume needs signals.
+func (*process) Resume() error { return errors.ErrUnsupported }

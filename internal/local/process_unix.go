@@ -16,3 +16,9 @@ func terminate(child *os.Process) {
 	_ = child.Signal(syscall.SIGTERM)
 	_ = child.Signal(syscall.SIGCONT)
 }
+
+// Pause freezes the process, with its connections open.
+func (p *process) Pause() error { return p.Signal(syscall.SIGSTOP) }
+
+// Resume ends a Pause.
+func (p *process) Resume() error { return p.Signal(syscall.SIGCONT) }

@@ -82,13 +82,18 @@ func (r *Redis) probe(ctx context.Context) error {
 }
 
 // Flush deletes all the server's data.
-func (r *Redis) Flush(ctx context.Context) error {
+func (r *Redis) Flush(ctx context.Context) error { return r.do(ctx, "FLUSHALL", "ASYNC") }
+
+// DeleteLog removes the append-only files of a server that is not running, so that it starts empty.
+func (r *Redis) DeleteLog() error { return os.RemoveAll(filepath.Join(r.dir, "appendonlydir")) }
+
+func (r *Redis) do(ctx context.Context, command ...any) error {
 	if !r.Running() {
 		return fmt.Errorf("%s is not running", r.name)
 	}
 	conn := redis.NewClient(&redis.Options{Addr: r.addr, MaxRetries: -1, ReadTimeout: readyTimeout})
 	defer func() { _ = conn.Close() }()
-	return conn.FlushAllAsync(ctx).Err()
+	return conn.Do(ctx, command...).Err()
 }
 
 // CompactLog rewrites the append-only file, and waits until that is done.

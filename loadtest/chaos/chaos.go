@@ -19,7 +19,10 @@ import (
 	"github.com/seqd/seqd/loadtest/internal/workload"
 )
 
-const nodes = 3
+const (
+	nodes   = 3
+	rideOut = time.Minute
+)
 
 // With this setup a killed Redis loses nothing: it hands each write to the kernel before it replies.
 const persistence = "appendonly yes, appendfsync everysec"
@@ -61,7 +64,8 @@ func Run(ctx context.Context, binary string, cfg loadtest.Config) (report *Repor
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, s.peer.Close()) }()
-	if s.cluster, err = local.StartCluster(ctx, local.Config{Binary: binary, Store: s.store.URL(), Nodes: nodes}); err != nil {
+	cluster := local.Config{Binary: binary, Store: s.store.URL(), Nodes: nodes, ServeArgs: []string{"--ride-out", rideOut.String()}}
+	if s.cluster, err = local.StartCluster(ctx, cluster); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, s.cluster.Close()) }()
@@ -119,9 +123,9 @@ func (s *stage) play(ctx context.Context, cfg loadtest.Config, report *Report) e
 		if err := s.cause(ctx, f); err != nil {
 			return fmt.Errorf("%v: %w", f, err)
 		}
-		event.Seqd = settle(ctx, s.seqdLoad, f.aftermath())
+		event.Seqd = s.settleSeqd(ctx)
 		if f.strikesRedis() {
-			event.Peer = settle(ctx, s.peerLoad, 0)
+			event.Peer = settle(ctx, s.peerLoad)
 		}
 		if ctx.Err() != nil {
 			return fmt.Errorf("the run was cut short: %w", ctx.Err())
@@ -135,7 +139,32 @@ func (s *stage) play(ctx context.Context, cfg loadtest.Config, report *Report) e
 	return nil
 }
 
-func settle(ctx context.Context, load *watch.Load, atLeast time.Duration) *Effect {
-	window, err := load.Settle(ctx, atLeast)
-	return &Effect{DowntimeSeconds: seconds(window.Rest.Longest), Errors: window.Rest.Errors, Resumed: err == nil}
+// settleSeqd also waits for the nodes to have their store back. Until then, steady service may be a ride
+// that has yet to end.
+func (s *stage) settleSeqd(ctx context.Context) *Effect {
+	for giveUp := time.Now().Add(2 * rideOut); ; {
+		effect := settle(ctx, s.seqdLoad)
+		if !effect.Resumed || s.storeIsBack(ctx) {
+			return effect
+		}
+		if time.Now().After(giveUp) {
+			effect.Resumed = false
+			return effect
+		}
+	}
+}
+
+func (s *stage) storeIsBack(ctx context.Context) bool {
+	for _, node := range s.cluster.Nodes() {
+		if status, err := node.Status(ctx); err != nil || !status.GetStore().GetHealthy() {
+			return false
+		}
+	}
+	return true
+}
+
+func settle(ctx context.Context, load *watch.Load) *Effect {
+	window, err := load.Settle(ctx, 0)
+	waits := window.Rest
+	return &Effect{DowntimeSeconds: seconds(waits.Longest), Errors: waits.Errors, Jumps: waits.Jumps, WentBack: waits.Falls, Resumed: err == nil}
 }

@@ -11,7 +11,7 @@ import (
 
 func firstRound(seed uint64) (round []fault) {
 	for f := range schedule(seed) {
-		if round = append(round, f); len(round) == 5 {
+		if round = append(round, f); len(round) == len(kinds) {
 			break
 		}
 	}
@@ -20,11 +20,11 @@ func firstRound(seed uint64) (round []fault) {
 
 func TestASeedFixesARoundOfEveryFault(t *testing.T) {
 	for seed := range uint64(20) {
-		round, kinds := firstRound(seed), map[string]bool{}
+		round, seen := firstRound(seed), map[string]bool{}
 		for _, f := range round {
-			kinds[f.kind] = true
+			seen[f.kind] = true
 		}
-		if len(kinds) != 5 || !slices.Equal(round, firstRound(seed)) || slices.Equal(round, firstRound(seed+1)) {
+		if len(seen) != 8 || !slices.Equal(round, firstRound(seed)) || slices.Equal(round, firstRound(seed+1)) {
 			t.Errorf("seed %d gave %v", seed, round)
 		}
 	}

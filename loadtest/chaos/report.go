@@ -33,7 +33,8 @@ type Report struct {
 // Event is one fault and what it did.
 type Event struct {
 	AtSeconds float64 `json:"at_seconds"`
-	// Kind is "kill-node", "restart-node", "kill-redis", "restart-redis" or "flush-redis".
+	// Kind is "kill-node", "restart-node", "kill-redis", "restart-redis", "flush-redis", "hang-redis",
+	// "wipe-redis" or "failover-redis".
 	Kind string  `json:"kind"`
 	What string  `json:"what"`
 	Seqd *Effect `json:"seqd"`
@@ -47,6 +48,9 @@ type Effect struct {
 	// service. Some keys are asked for again and again, and their wait runs through failed calls.
 	DowntimeSeconds float64 `json:"downtime_seconds"`
 	Errors          int64   `json:"errors"`
+	// Jumps and WentBack count the times that an ID of one of those keys rose by more than one, or did not rise.
+	Jumps    int64 `json:"jumps"`
+	WentBack int64 `json:"went_back"`
 	// Resumed is false if service was not steady a minute later. For seqd, that ends the run.
 	Resumed bool `json:"resumed"`
 }
@@ -97,22 +101,26 @@ func (r *Report) verdict() error {
 }
 
 func (e Event) outcome() string {
-	text := fmt.Sprintf("seqd: downtime %s, %d failed calls", e.Seqd.downtime(), e.Seqd.Errors)
+	text := fmt.Sprintf("seqd: downtime %s, %d failed calls", e.Seqd.summary(), e.Seqd.Errors)
 	if e.Peer != nil {
-		text += fmt.Sprintf("; Redis INCR: downtime %s, %d failed calls", e.Peer.downtime(), e.Peer.Errors)
+		text += fmt.Sprintf("; Redis INCR: downtime %s, %d failed calls", e.Peer.summary(), e.Peer.Errors)
 	}
 	return text
 }
 
-func (e *Effect) downtime() string {
-	switch {
-	case e == nil:
+func (e *Effect) summary() string {
+	if e == nil {
 		return "-"
-	case !e.Resumed:
-		return fmt.Sprintf("%.2fs and NOT BACK", e.DowntimeSeconds)
-	default:
-		return fmt.Sprintf("%.2fs", e.DowntimeSeconds)
 	}
+	text := fmt.Sprintf("%.2fs", e.DowntimeSeconds)
+	if !e.Resumed {
+		text += " and NOT BACK"
+	}
+	text += fmt.Sprintf(", %d jumped", e.Jumps)
+	if e.WentBack > 0 {
+		text += fmt.Sprintf(", %d WENT BACK", e.WentBack)
+	}
+	return text
 }
 
 // String formats the report for people. The layout may change.
@@ -123,12 +131,12 @@ func (r *Report) String() string {
 		pace = "fixed at " + humanize.Comma(int64(r.Rate)) + " IDs/s"
 	}
 	fmt.Fprintf(&text, "workload %s, keys %s, callers %d, batch %d, %s, seed %d\n", r.Workload, humanize.Comma(int64(r.Keys)), r.Callers, r.Batch, pace, r.Seed)
-	fmt.Fprintf(&text, "seqd has %d nodes. Its store and the Redis for INCR both run with %s.\n\n", nodes, r.Persistence)
+	fmt.Fprintf(&text, "seqd has %d nodes with --ride-out %.0fs. Its store and the Redis for INCR both run with %s.\n\n", nodes, rideOut.Seconds(), r.Persistence)
 
 	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\tseqd\tRedis INCR")
 	for _, e := range r.Events {
-		fmt.Fprintf(table, "%5.1fs  %s\t%s\t%s\n", e.AtSeconds, e.What, e.Seqd.downtime(), e.Peer.downtime())
+		fmt.Fprintf(table, "%5.1fs  %s\t%s\t%s\n", e.AtSeconds, e.What, e.Seqd.summary(), e.Peer.summary())
 	}
 	fmt.Fprintf(table, "downtime in all\t%.2fs\t%.2fs\n", r.Seqd.DowntimeSeconds, r.Peer.DowntimeSeconds)
 	fmt.Fprintf(table, "downtime from faults of Redis\t%.2fs\t%.2fs\n", r.Seqd.RedisDowntimeSeconds, r.Peer.RedisDowntimeSeconds)
@@ -141,8 +149,9 @@ func (r *Report) String() string {
 	table.Flush()
 
 	fmt.Fprintf(&text, "\nA fault's downtime is the longest that any key waited for an ID. Beside the load, %d keys\n"+
-		"are each asked for every %v, and their wait runs through failed calls. The downtime of\n"+
-		"Redis INCR includes reading its keys back after a restart.\n", watch.Probes, watch.ProbeInterval)
+		"are each asked for every %v, and their wait runs through failed calls. A fault's line\n"+
+		"counts those of them that jumped or went back; the totals count every key. The downtime of\n"+
+		"Redis INCR includes reading its keys back after a restart. The failover needs no time to detect.\n", watch.Probes, watch.ProbeInterval)
 	for _, example := range r.Seqd.Examples {
 		fmt.Fprintf(&text, "seqd: VIOLATION: %s\n", example)
 	}

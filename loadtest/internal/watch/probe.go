@@ -29,6 +29,7 @@ type probe struct {
 
 func (p *probe) loop(ctx context.Context, target *timed, delay time.Duration) {
 	var askedAt time.Time // of the first call since the last ID
+	var last int64
 	for ; Sleep(ctx, delay) == nil; delay = ProbeInterval {
 		if askedAt.IsZero() {
 			askedAt = time.Now()
@@ -43,6 +44,10 @@ func (p *probe) loop(ctx context.Context, target *timed, delay time.Duration) {
 			continue
 		}
 		askedAt = time.Time{}
+		if last > 0 {
+			target.recordStep(p.key, id-last)
+		}
+		last = id
 		p.judge(id)
 		p.mu.Lock()
 		p.servedAt = time.Now()

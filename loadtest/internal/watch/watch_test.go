@@ -55,13 +55,16 @@ func TestOutagesJumpsAndRepeatsOfOneKeyAreSeen(t *testing.T) {
 			t.Fatal(err)
 		}
 		time.Sleep(time.Second)
-		for _, by := range []int64{100, -3} {
+		for _, move := range []struct{ by, jumps, falls int64 }{{100, 1, 0}, {-3, 0, 1}} {
 			load.Begin(fragile)
-			target.crash(3*time.Second, by)
+			target.crash(3*time.Second, move.by)
 			got, err := load.Settle(t.Context(), 0)
 			off := max((got.Apart.Longest - 3*time.Second).Abs(), (got.Apart.Resumed - 3*time.Second).Abs())
 			if err != nil || off > ProbeInterval || got.Apart.Errors == 0 || got.Rest.Calls == 0 || got.Rest.Errors > 0 || got.Rest.Longest > 0 {
 				t.Errorf("an outage of 3s gave %+v and %v", got, err)
+			}
+			if got.Apart.Jumps != move.jumps || got.Apart.Falls != move.falls || got.Rest.Jumps+got.Rest.Falls > 0 {
+				t.Errorf("a move by %d gave %+v", move.by, got)
 			}
 		}
 		load.Begin(nil)

@@ -18,6 +18,9 @@ type Waits struct {
 	Longest       time.Duration
 	// Resumed is how long after the window's start the last stall ended. It is zero without one.
 	Resumed time.Duration
+	// Jumps and Falls count the times that a probe's ID was more than one above its last, or not above it.
+	// The load's own keys are asked for too seldom to tell which fault moved them.
+	Jumps, Falls int64
 }
 
 // timed is a target whose calls are counted into a window.
@@ -44,14 +47,31 @@ func (t *timed) NextBatch(ctx context.Context, keys []string, buf []int64) ([]in
 	return ids, err
 }
 
+// waitsOf needs the lock.
+func (t *timed) waitsOf(key string) *Waits {
+	if t.apart != nil && t.apart(key) {
+		return &t.window.Apart
+	}
+	return &t.window.Rest
+}
+
+// recordStep takes the distance between two IDs of a probe.
+func (t *timed) recordStep(key string, step int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case step > 1:
+		t.waitsOf(key).Jumps++
+	case step < 1:
+		t.waitsOf(key).Falls++
+	}
+}
+
 func (t *timed) record(key string, askedAt time.Time, err error) {
 	now := time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	waits := &t.window.Rest
-	if t.apart != nil && t.apart(key) {
-		waits = &t.window.Apart
-	}
+	waits := t.waitsOf(key)
 	waits.Calls++
 	if err != nil {
 		waits.Errors++
