@@ -233,8 +233,10 @@ func TestMetricsFollowARideAndARepair(t *testing.T) {
 
 	c.nodes[0].link.blackHole()
 	testenv.Eventually(t, "the store has been away for over a lease", func() bool { return h.scrape().of("seqd_store_away_seconds") > 5 })
+	_, err := c.nodes[0].raw.nextBatch(patient(t), c.quiet)
+	must(t, err)
 	s := h.scrape()
-	s.are(map[string]float64{"seqd_store_healthy": 0, "seqd_ready": 1})
+	s.are(map[string]float64{"seqd_ids_total": clusterGroups, "seqd_store_healthy": 0, "seqd_ready": 1})
 	s.arePositive("seqd_lease_margin_seconds")
 	if ride := s.of("seqd_store_away_seconds") + s.of("seqd_ride_left_seconds"); ride < 539 || ride > 541 {
 		t.Errorf("the ride lasts %v s in all, want nine tenths of 600", ride)

@@ -41,6 +41,8 @@ func testPageOfARide(t *testing.T, chromium *browser.Browser) {
 	awaitText(p, "#state", "^Riding out$")
 	awaitText(p, "#banner", `away for \d+ s\. This node is serving, and can for up to \d{3} s more`)
 	awaitText(p, "#nodes", `\(this\) riding out`)
+	_, err := c.nodes[0].raw.nextBatch(patient(t), c.quiet)
+	must(t, err)
 
 	c.redis.Do("FLUSHALL")
 	c.nodes[0].link.heal()
