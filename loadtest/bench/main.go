@@ -118,7 +118,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func (s settings) method() string {
 	if s.cluster {
 		return fmt.Sprintf("Faults strike %d nodes with %s keys, under %s IDs/s from %d callers and %d probes that each ask every %v. "+
-			"Redis has appendonly yes and appendfsync everysec, except for the failover and the traffic, where it has no persistence. "+
+			"Redis has appendonly yes and appendfsync everysec, except for the failover, the outage and the traffic, where it has no persistence. "+
 			"Store traffic is that of all nodes, over %v.",
 			faultNodes, count(s.keys), count(s.rate), faultCallers, watch.Probes, watch.ProbeInterval, s.window)
 	}
