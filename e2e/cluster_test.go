@@ -21,7 +21,13 @@ const (
 	clusterPause = 8 * loadPause
 	// longLease is for tests in which a busy machine must not get a node expelled.
 	longLease = "--lease=5s"
+	// noRideOut is for tests of the floor, which live nodes otherwise avoid by repairing the store.
+	noRideOut = "--ride-out=0"
+	// longRideOut is for tests in which a busy machine must not make a repair too late.
+	longRideOut = "--ride-out=10m"
 )
+
+var clusterUsers = fmt.Sprint("--users=", clusterGroups*100_000)
 
 // racingClusters bounds how many clusters run at once under the race detector. Their proxies live in
 // this process, and a starved proxy looks like a failing store.
@@ -68,15 +74,20 @@ func startClusterOf(t *testing.T, groups int, flags [][]string) *cluster {
 		t.Cleanup(func() { <-racingClusters })
 	}
 	c := &cluster{t: t, redis: startRedis(t, fmt.Sprint("--users=", groups*100_000)), history: newHistory(t)}
-	var addrs []string
 	for _, own := range flags {
-		addrs = append(addrs, c.join(own...).front.addr())
+		c.join(own...)
 	}
-	c.client = newCaller(t, c.history, strings.Join(addrs, ","))
+	c.connect(groups)
+	return c
+}
+
+// connect makes the client and the keys, and waits until every group is where it belongs.
+func (c *cluster) connect(groups int) {
+	c.t.Helper()
+	c.client = newCaller(c.t, c.history, c.advertised())
 	slots := c.nodes[0].routes("").GetSlotGroups()
 	c.busy, c.quiet = keyForEachGroup("busy", groups, slots), keyForEachGroup("quiet", groups, slots)
 	c.settle(c.nodes...)
-	return c
 }
 
 func keyForEachGroup(prefix string, groups int, slots []uint32) []string {
@@ -159,7 +170,7 @@ func (c *cluster) settle(serving ...*member) {
 // may get no group, so a test picks its victim this way.
 func (c *cluster) owner(group int) *member {
 	addr := c.placement(c.nodes)[group]
-	return c.nodes[slices.IndexFunc(c.nodes, func(m *member) bool { return m.front.addr() == addr })]
+	return c.nodes[slices.IndexFunc(c.nodes, func(m *member) bool { return m.advertised() == addr })]
 }
 
 // stored returns a group's owner and ceiling as Redis has them.

@@ -13,7 +13,7 @@ import (
 
 func TestGoClientOutlivesItsSeedAndAFlush(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, longLease)
+	c := startCluster(t, 3, longLease, noRideOut)
 	seed := c.owner(0)
 	caller := newCaller(t, c.history, seed.front.addr())
 	before := caller.take(c.quiet[0], 1)

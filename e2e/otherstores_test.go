@@ -90,10 +90,19 @@ func TestOtherStoresOutliveAKilledNode(t *testing.T) {
 	})
 }
 
+func TestOtherStoresAreRepairedAfterAWipe(t *testing.T) {
+	t.Parallel()
+	onOtherStores(t, func(t *testing.T, s otherStore) {
+		r := startStoreRig(t, s.flag(s.addr), longLease, longRideOut)
+		r.leap()
+		r.requireRepair(s.wipe)
+	})
+}
+
 func TestOtherStoresWipedRepeatNoID(t *testing.T) {
 	t.Parallel()
 	onOtherStores(t, func(t *testing.T, s otherStore) {
-		r := startStoreRig(t, s.flag(s.addr))
+		r := startStoreRig(t, s.flag(s.addr), noRideOut)
 		r.leap()
 		lost := time.Now()
 		s.wipe()
@@ -101,7 +110,7 @@ func TestOtherStoresWipedRepeatNoID(t *testing.T) {
 	})
 }
 
-// Neither restore changes the history, so only the nodes' write counts show it.
+// Neither restore changes the history, so only the nodes' write counts show it, and it is not repaired.
 func TestOtherStoresRestoredRepeatNoID(t *testing.T) {
 	t.Parallel()
 	onOtherStores(t, func(t *testing.T, s otherStore) {

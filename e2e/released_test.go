@@ -57,7 +57,7 @@ var buildReleased = sync.OnceValues(func() (string, error) {
 func startReleasedCluster(t *testing.T, released string, size int, flags ...string) *cluster {
 	t.Helper()
 	c := &cluster{t: t, redis: startEmptyRedis(t), history: newHistory(t)}
-	create := releasedCommand(t, released, "init", c.redis.flag(), fmt.Sprint("--users=", clusterGroups*100_000))
+	create := releasedCommand(t, released, "init", c.redis.flag(), clusterUsers)
 	if output, err := create.CombinedOutput(); err != nil {
 		t.Fatalf("the released seqd init: %v\n%s", err, output)
 	}
@@ -70,10 +70,7 @@ func startReleasedCluster(t *testing.T, released string, size int, flags ...stri
 		m.raw = newRawCaller(c.history, m.node)
 		c.nodes = append(c.nodes, m)
 	}
-	c.client = newCaller(t, c.history, c.advertised())
-	slots := c.nodes[0].routes("").GetSlotGroups()
-	c.busy, c.quiet = keyForEachGroup("busy", clusterGroups, slots), keyForEachGroup("quiet", clusterGroups, slots)
-	c.settle(c.nodes...)
+	c.connect(clusterGroups)
 	return c
 }
 
@@ -81,7 +78,7 @@ func startReleasedCluster(t *testing.T, released string, size int, flags ...stri
 func (c *cluster) advertised() string {
 	var addrs []string
 	for _, m := range c.nodes {
-		addrs = append(addrs, m.front.addr())
+		addrs = append(addrs, m.advertised())
 	}
 	return strings.Join(addrs, ",")
 }

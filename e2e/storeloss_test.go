@@ -59,28 +59,52 @@ var storeLosses = map[string]func(t *testing.T) storeLoss{
 	},
 }
 
-func onEachStoreLoss(t *testing.T, test func(t *testing.T, r *storeRig, loss storeLoss)) {
+// startRig returns nodes that have issued IDs which the store is going to forget.
+func (loss storeLoss) startRig(t *testing.T, flags ...string) *storeRig {
+	t.Helper()
+	r := startStoreRig(t, loss.flag, flags...)
+	if loss.mark != nil {
+		loss.mark()
+	}
+	r.leap()
+	return r
+}
+
+func onEachStoreLoss(t *testing.T, test func(t *testing.T, r *storeRig, loss storeLoss), flags ...string) {
 	t.Helper()
 	for name, prepare := range storeLosses {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			loss := prepare(t)
-			r := startStoreRig(t, loss.flag)
-			if loss.mark != nil {
-				loss.mark()
-			}
-			r.leap()
-			test(t, r, loss)
+			test(t, loss.startRig(t, flags...), loss)
 		})
 	}
 }
 
-func TestStoreLossUnderLiveNodesRepeatsNoID(t *testing.T) {
+// A store that looks whole is never repaired, since other nodes may be working in it.
+func TestStoreLossUnderLiveNodesIsRepairedUnlessTheStoreLooksWhole(t *testing.T) {
+	t.Parallel()
+	for name, prepare := range storeLosses {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			loss := prepare(t)
+			if loss.unnoticed {
+				r := loss.startRig(t)
+				loss.lose()
+				r.requireRecovery(time.Now())
+			} else {
+				loss.startRig(t, longLease, longRideOut).requireRepair(loss.lose)
+			}
+		})
+	}
+}
+
+func TestStoreLossUnderLiveNodesThatDoNotRideRepeatsNoID(t *testing.T) {
 	t.Parallel()
 	onEachStoreLoss(t, func(_ *testing.T, r *storeRig, loss storeLoss) {
 		loss.lose()
 		r.requireRecovery(time.Now())
-	})
+	}, noRideOut)
 }
 
 func TestStoreLossWithTheNodesKilledRepeatsNoID(t *testing.T) {
@@ -115,7 +139,7 @@ func TestStoreLossWithIfEmptyRecoverNeedsNoOperator(t *testing.T) {
 func TestStoreLossesInARowRepeatNoID(t *testing.T) {
 	t.Parallel()
 	redis := startEmptyRedis(t)
-	r := startStoreRig(t, redis.flag())
+	r := startStoreRig(t, redis.flag(), noRideOut)
 	redis.Do("FLUSHALL")
 	r.requireRecovery(time.Now())
 
@@ -152,8 +176,23 @@ func TestStoreLossHiddenByInitIsNoticedByLiveNodes(t *testing.T) {
 
 func TestStoreLossWithHaltWaitsForRecover(t *testing.T) {
 	t.Parallel()
-	redis := startEmptyRedis(t)
-	r := startStoreRig(t, redis.flag(), "--on-store-loss=halt")
+	t.Run("the nodes do not ride", func(t *testing.T) {
+		t.Parallel()
+		redis := startEmptyRedis(t)
+		haltUntilRecover(t, redis, startStoreRig(t, redis.flag(), "--on-store-loss=halt", noRideOut))
+	})
+	t.Run("a node dies with the data", func(t *testing.T) {
+		t.Parallel()
+		redis := startEmptyRedis(t)
+		r := startStoreRig(t, redis.flag(), "--on-store-loss=halt", longLease)
+		r.nodes[1].Kill()
+		r.nodes = r.nodes[:1]
+		haltUntilRecover(t, redis, r)
+	})
+}
+
+func haltUntilRecover(t *testing.T, redis *redisServer, r *storeRig) {
+	t.Helper()
 	redis.Do("FLUSHALL")
 	for _, n := range r.nodes {
 		r.awaitOutage(n, "seqd recover")

@@ -86,6 +86,30 @@ func (r *storeRig) requireNoJump() {
 	}
 }
 
+// requireRepair causes a loss, and checks that the nodes mend it with no jump.
+func (r *storeRig) requireRepair(lose func()) {
+	r.t.Helper()
+	awaitRepair(r.t, lose, r.nodes...)
+	r.requireNoJump()
+}
+
+// awaitRepair causes a loss, and waits until each node has seen it repaired.
+func awaitRepair(t *testing.T, lose func(), nodes ...*node) {
+	t.Helper()
+	repairs := func(n *node) int { return strings.Count(n.log(), "the store is repaired") }
+	before := map[*node]int{}
+	for _, n := range nodes {
+		before[n] = repairs(n)
+	}
+	lose()
+	for _, n := range nodes {
+		testenv.Eventually(t, "a repair", func() bool {
+			time.Sleep(clusterPause)
+			return repairs(n) > before[n]
+		})
+	}
+}
+
 // requireRecovery checks that service resumes above a floor that is later than the given time.
 func (r *storeRig) requireRecovery(after time.Time) {
 	r.t.Helper()
@@ -107,9 +131,13 @@ func (r *storeRig) requireRecovery(after time.Time) {
 // issuesNothing reports whether a node gives no ID within a second.
 func (r *storeRig) issuesNothing(n *node) bool {
 	r.t.Helper()
-	ctx, cancel := context.WithTimeout(r.t.Context(), time.Second)
+	return issuesNothing(r.t, newRawCaller(r.history, n), loadKeys)
+}
+
+func issuesNothing(t *testing.T, d door, keys []string) bool {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
-	ids, _ := newRawCaller(r.history, n).nextBatch(ctx, loadKeys)
+	ids, _ := d.nextBatch(ctx, keys)
 	return !slices.ContainsFunc(ids, func(id int64) bool { return id != 0 })
 }
 
