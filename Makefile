@@ -18,7 +18,7 @@ IDS   ?= 50000000
 FIRST ?= $(shell date +%s)000000
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist size windows run test race lint tidy typecheck node-modules generate promise cluster simulate mutate moves soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
+.PHONY: help build dist size windows run test race lint tidy typecheck node-modules generate promise cluster simulate mutate moves rideout soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -65,6 +65,9 @@ mutate: ## Remove each rule in turn, and check that a promise breaks (MUTANTS=fe
 
 moves: ## Make 200 planned moves while Redis is paused at random (needs redis-server)
 	go test ./e2e -run PlannedMoves -v -count=1 -timeout 30m -moves 200
+
+rideout: ## Put a million keys through outages, failovers and losses of each store (needs Redis, PostgreSQL and etcd)
+	go test ./e2e -run '^TestRideOut' -v -count=1 -timeout 30m -parallel 14 -rideout
 
 soak: ## Take 50 million global IDs of each kind through faults, and check them (IDS=N; needs redis-server)
 	go test ./e2e -run SoakOfGlobalIDs -v -count=1 -timeout 30m -soak-ids $(IDS) -soak-outage 30s

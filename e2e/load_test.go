@@ -34,6 +34,7 @@ type load struct {
 	t       *testing.T
 	history *history
 	keys    []string
+	running context.Context
 	finish  context.CancelFunc
 	callers sync.WaitGroup
 
@@ -51,7 +52,7 @@ func startLoad(t *testing.T, h *history, doors ...door) *load {
 func startLoadOn(t *testing.T, h *history, keys []string, pause time.Duration, doors ...door) *load {
 	t.Helper()
 	running, finish := context.WithCancel(t.Context())
-	l := &load{t: t, history: h, keys: keys, finish: finish}
+	l := &load{t: t, history: h, keys: keys, running: running, finish: finish}
 	t.Cleanup(func() { l.stop() })
 	for i := range callersPerDoor * len(doors) {
 		random := rand.New(rand.NewPCG(uint64(i), 0))
