@@ -67,7 +67,7 @@ moves: ## Make 200 planned moves while Redis is paused at random (needs redis-se
 	go test ./e2e -run PlannedMoves -v -count=1 -timeout 30m -moves 200
 
 rideout: ## Put a million keys through outages, failovers and losses of each store (needs Redis, PostgreSQL and etcd)
-	go test ./e2e -run '^TestRideOut' -v -count=1 -timeout 30m -parallel 14 -rideout
+	go test ./e2e -run '^TestRideOut' -v -count=1 -timeout 30m -parallel 16 -rideout
 
 soak: ## Take 50 million global IDs of each kind through faults, and check them (IDS=N; needs redis-server)
 	go test ./e2e -run SoakOfGlobalIDs -v -count=1 -timeout 30m -soak-ids $(IDS) -soak-outage 30s

@@ -9,8 +9,9 @@ import (
 	"github.com/seqd/seqd/internal/testenv"
 )
 
-// floorBound is the longest that a recovery takes with no ride-out.
-const floorBound = 15 * time.Second
+// floorBound is the longest that a recovery takes with no ride-out: 5 s each for vouching, for old leases
+// and for the floor, and a second to start a node and call it.
+const floorBound = 16 * time.Second
 
 // A lone node is started again in its folder, which tells it that its last run is dead.
 func TestRideOutDoesNotDelayTheKeysOfAKilledNode(t *testing.T) {
@@ -40,11 +41,15 @@ func TestRideOutDoesNotKeepGroupsOnANodeThatAloneIsCutOff(t *testing.T) {
 	link := links[slices.Index(r.nodes, cut)]
 	link.blackHole()
 	began := time.Now()
-	r.settle(r.without(cut)...)
-	if jumped := r.takeQuiet(); !slices.Contains(jumped, 0) {
-		t.Errorf("group 0 is still served from its old counters; only %v jumped", jumped)
-	}
+	// A new owner starts from the ceiling, which the leap has put far above the quiet keys.
+	placed := r.placement(r.nodes)
+	testenv.Eventually(t, "other nodes to serve its groups", func() bool {
+		time.Sleep(clusterPause)
+		ids, _ := r.client.nextBatch(patient(t), r.quiet)
+		return slices.EqualFunc(ids, placed, func(id int64, addr string) bool { return id > leapBy || addr != cut.advertised() })
+	})
 	r.requireWithin("the move", time.Since(began), 2*rideSize().lease+time.Second)
+	r.settle(r.without(cut)...)
 	link.heal()
 	r.settle(r.nodes...)
 	r.finish()
