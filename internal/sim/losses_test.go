@@ -34,7 +34,12 @@ func (w *world) keepObjector(to moment) bool {
 	for _, p := range w.processes() {
 		id := p.identity()
 		if id != "" && w.sound(p, 0) && w.store.since(to, func(lost *write) bool { return lost.by == id && lost.heard }) {
-			w.cutOff(p, pick(w, 0, 2500*time.Millisecond))
+			away := pick(w, 0, 2500*time.Millisecond)
+			// Beside the first release an objection has one second.
+			if slices.ContainsFunc(w.machines, func(m *machine) bool { return m.firstRelease }) {
+				away = 0
+			}
+			w.cutOff(p, away)
 			w.calmTill, p.reliableTill = w.now+2*lease.Skew, w.now+2*lease.Skew
 			return true
 		}
