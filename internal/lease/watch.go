@@ -75,11 +75,12 @@ func (n *Node) watch(p *poll, renewing bool) (newcomer bool) {
 	return newcomer
 }
 
-// medianClock returns the median of what the nodes' wall clocks and the store's read at a poll.
+// medianClock returns the median of what the nodes' wall clocks and the store's read at a poll. A silent
+// node has no say: nobody is expelled from a repairable era, where the dead could outvote the living for ever.
 func (n *Node) medianClock(p *poll) int64 {
 	walls := []int64{p.at.Wall}
 	for _, other := range n.peers {
-		if other.clock != (Instant{}) && (n.session == nil || other.id != n.session.id) {
+		if other.clock != (Instant{}) && other.stood <= other.lease && (n.session == nil || other.id != n.session.id) {
 			walls = append(walls, other.clock.Wall+(p.at.Mono-other.clock.Mono).Microseconds())
 		}
 	}

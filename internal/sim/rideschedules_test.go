@@ -112,6 +112,17 @@ var schedulesOfRides = map[string]func(script){
 		s.c.start(scriptLease)
 		s.keepCalling(longRide + 5*time.Second)
 	},
+	"slow clocks die in a recovery": func(s script) {
+		s.store.flush()
+		s.a.offset, s.b.offset = -3*lease.Skew, -3*lease.Skew
+		s.c.start(scriptLease)
+		s.a.start(scriptLease)
+		s.b.start(scriptLease)
+		s.wait(3 * time.Second)
+		s.a.process.kill()
+		s.b.process.kill()
+		s.settle(longRide + time.Minute)
+	},
 	"stranger on a wiped store": func(s script) {
 		s.up(s.a)
 		s.cutOff(s.a.process, time.Minute)

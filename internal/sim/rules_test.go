@@ -57,6 +57,7 @@ var mutants = []mutant{
 	{rule: "no promise once an expulsion is sent", file: "lease/ride.go", old: " || known.expelling {", new: " {", by: "expulsion lands unheard"},
 	{rule: "a ride ends", file: "lease/session.go", old: "sent.add(safely(s.cfg.RideOut))", new: "sent.add(time.Hour)", by: "stranger beside two riders"},
 	{rule: "a stranger waits out the ride", file: "lease/ride.go", old: "	return other.patience\n", new: "	return other.lease\n", by: "stranger beside two riders"},
+	{rule: "a silent node's clock has no say", file: "lease/watch.go", old: "other.stood <= other.lease && ", new: "", breaks: service, by: "slow clocks die in a recovery"},
 	{rule: "the floor waits out the ride", file: "lease/recovery.go", old: "max(Skew, n.longestRide)", new: "Skew", by: "stranger on a wiped store"},
 	{rule: "promises stop while the store works", file: "lease/ride.go", old: "!elsewhere && asker.Silent", new: "!elsewhere && false && asker.Silent", breaks: service, by: "one alone is cut off"},
 	{rule: "promises go on beside another primary", file: "lease/ride.go", old: "; !elsewhere &&", new: "; (elsewhere || true) &&", breaks: service},
