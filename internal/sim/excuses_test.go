@@ -25,8 +25,20 @@ type excuses struct {
 	sessions              map[string]*fate
 	// unreachable is for how long an address has failed to pull from an identity, since it last could.
 	unreachable map[[2]string]time.Duration
+	// unpulled is the same for each group's last pull, which others may have overtaken.
+	unpulled map[pullOf]failedPull
 	// logged has where each group's keys were said to jump to.
 	logged map[int]map[int64]bool
+}
+
+type pullOf struct {
+	address, from string
+	group         int
+}
+
+type failedPull struct {
+	token     string
+	failedFor time.Duration
 }
 
 // A fate is what became of one identity.
@@ -43,7 +55,7 @@ type fate struct {
 func newExcuses(w *world) excuses {
 	return excuses{
 		w: w, eras: map[string]bool{}, sessions: map[string]*fate{},
-		unreachable: map[[2]string]time.Duration{}, logged: map[int]map[int64]bool{},
+		unreachable: map[[2]string]time.Duration{}, unpulled: map[pullOf]failedPull{}, logged: map[int]map[int64]bool{},
 	}
 }
 
@@ -104,6 +116,26 @@ func (e *excuses) sent(p *process, changes []store.Change) {
 			if f.sentLeave, f.lost = true, f.lost || e.troubled(p) || p.lostReplies > 1; !f.lost && !p.stopping() {
 				e.w.broke(gaps, "%s resigned with no fault", p.address)
 			}
+		}
+	}
+}
+
+// pulled sees the end of each attempt to pull counters.
+func (e *excuses) pulled(p *process, from string, want ownership.Pull, took time.Duration, err error) {
+	if pair := [2]string{p.address, from}; err == nil {
+		delete(e.unreachable, pair)
+	} else {
+		e.unreachable[pair] += took
+	}
+	for _, group := range want.Groups {
+		of := pullOf{p.address, from, group}
+		switch last := e.unpulled[of]; {
+		case err == nil:
+			delete(e.unpulled, of)
+		case last.token == want.Token:
+			e.unpulled[of] = failedPull{want.Token, last.failedFor + took}
+		default:
+			e.unpulled[of] = failedPull{want.Token, took}
 		}
 	}
 }
@@ -203,7 +235,8 @@ func (e *excuses) judgeJump(p *process, j ownership.Jump) {
 	case ownership.Crash:
 		allowed = owner.lost || j.Owner == "" && p.node.View().Repair.Number > 0
 	case ownership.PullFailed:
-		allowed = owner.lost || !owner.sentLeave && e.current(j.Owner) == nil || e.unreachable[[2]string{p.address, j.Owner}] > p.lease*5/2
+		failedFor := max(e.unreachable[[2]string{p.address, j.Owner}], e.unpulled[pullOf{p.address, j.Owner, j.Group}].failedFor)
+		allowed = owner.lost || !owner.sentLeave && e.current(j.Owner) == nil || failedFor > p.lease*5/2
 	case ownership.FileMissing:
 		allowed = owner.process.tampered || w.now-owner.savedAt > w.countersWait*9/10
 	case ownership.Evicted:

@@ -94,11 +94,10 @@ func (p peers) Pull(_ context.Context, from lease.Peer, want ownership.Pull) (*s
 		var wire bytes.Buffer
 		return &wire, other.node.Groups().Give(&wire, want)
 	})
+	p.w.excuses.pulled(p.process, from.ID, want, p.w.now-began+p.lease/60, err)
 	if err != nil {
-		p.w.excuses.unreachable[[2]string{p.address, from.ID}] += p.w.now - began + p.lease/60
 		return nil, err
 	}
-	delete(p.w.excuses.unreachable, [2]string{p.address, from.ID})
 	return snapshot.Decode(wire)
 }
 
