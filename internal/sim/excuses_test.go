@@ -103,6 +103,12 @@ func (e *excuses) troubled(p *process) bool {
 	return p.troubledTill > 0 && e.w.now < p.troubledTill+2*lease.Skew
 }
 
+// lapsed reports whether a process has not renewed since a fault that outlasted its lease. An outage of
+// the store puts off the expulsion or the resignation that follows, for however long it lasts.
+func (e *excuses) lapsed(p *process) bool {
+	return e.fate(p.identity()).renewedAt < p.lapsedTill && e.w.now < e.w.store.calmSince()+2*lease.Skew
+}
+
 // sent sees each write that a process sends.
 func (e *excuses) sent(p *process, changes []store.Change) {
 	for _, c := range changes[1:min(3, len(changes))] {
@@ -113,7 +119,7 @@ func (e *excuses) sent(p *process, changes []store.Change) {
 		case identityIn(c.Name) == p.identity():
 			f := e.fate(p.identity())
 			// A node resigns only if its writes have failed, and a drain can be overtaken by that.
-			if f.sentLeave, f.lost = true, f.lost || e.troubled(p) || p.lostReplies > 1; !f.lost && !p.stopping() {
+			if f.sentLeave, f.lost = true, f.lost || e.troubled(p) || e.lapsed(p) || p.lostReplies > 1; !f.lost && !p.stopping() {
 				e.w.broke(gaps, "%s resigned with no fault", p.address)
 			}
 		}
@@ -174,7 +180,7 @@ func (e *excuses) judgeWrite(by *process, c store.Change, old string) {
 	case strings.HasPrefix(c.Name, "b/") && !c.Blind:
 		f := e.fate(identityIn(c.Name))
 		f.lost, f.unlisted = true, true
-		if victim := e.current(identityIn(c.Name)); victim != nil && !f.sentLeave && !e.troubled(victim) && !e.outlasted(victim) {
+		if victim := e.current(identityIn(c.Name)); victim != nil && !f.sentLeave && !e.troubled(victim) && !e.lapsed(victim) && !e.outlasted(victim) {
 			e.w.broke(gaps, "%s was expelled with no fault", victim.address)
 		}
 	}

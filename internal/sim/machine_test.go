@@ -85,6 +85,8 @@ type process struct {
 	frozenTill time.Duration
 	// troubledTill is the end of the last fault that struck this process, rather than the whole store.
 	troubledTill time.Duration
+	// lapsedTill is the end of the last such fault that was longer than its lease.
+	lapsedTill time.Duration
 	// visiting marks a process whose crash is already scheduled.
 	visiting bool
 }
@@ -240,6 +242,9 @@ func (p *process) running() bool { return p.process == p && p.frozenTill <= p.w.
 
 func (p *process) trouble(till time.Duration) {
 	p.troubledTill = max(p.troubledTill, till)
+	if till-p.w.now > p.lease {
+		p.lapsedTill = max(p.lapsedTill, till)
+	}
 	p.w.excuses.disturb(till)
 }
 
