@@ -60,8 +60,11 @@ func (a *Allocator) jumped(j Jump) {
 
 // Allocator holds the groups that one lease covers. It is safe for concurrent use.
 type Allocator struct {
-	cfg   Config
-	owned []ownedGroup
+	cfg Config
+	// Both have an entry for each group, under the lock of its stripe. groups has nil for one that is not open.
+	groups  []*group.Group
+	owned   []ownedGroup
+	stripes []stripe
 
 	bytes, holds, memos atomic.Int64 // the sums over the groups
 	evicting            sync.Mutex
@@ -72,39 +75,34 @@ type Allocator struct {
 	due   []int      // exactly the groups that are queued
 }
 
-// An ownedGroup is where a group sits while this node owns it.
-//
-// What every batch touches fills the first cache line, and no line is shared with another.
+// An ownedGroup is what is kept beside a group while this node owns it. A plain Next does not touch it.
 type ownedGroup struct {
-	mu           sync.Mutex
-	group        *group.Group // nil unless the group is open
-	bytes        atomic.Int64 // of the group, written under mu
+	group        *group.Group // as in Allocator.groups
+	bytes        atomic.Int64 // of the group, written under the lock
 	holds, memos int64
-	heat         uint32
 	pace
-	_ [16]byte
 }
 
 // New returns an Allocator with no group open.
 func New(cfg Config) *Allocator {
 	now, _ := cfg.Lease.Check()
-	return &Allocator{cfg: cfg, forecastAt: now, owned: make([]ownedGroup, cfg.Table.Groups())}
+	n := cfg.Table.Groups()
+	return &Allocator{cfg: cfg, forecastAt: now, groups: make([]*group.Group, n), owned: make([]ownedGroup, n), stripes: newStripes(n)}
 }
 
 // Open starts answering for a group, which the Allocator then owns. Its ceiling must be one that the
 // store has acknowledged.
 func (a *Allocator) Open(index int, g *group.Group) {
 	now, _ := a.cfg.Lease.Check()
-	s := &a.owned[index]
-	s.mu.Lock()
-	s.group, s.want, s.rate, s.sampled = g, 0, 0, g.High()
+	s, mu := a.lock(index)
+	a.groups[index], s.group, s.want, s.rate, s.sampled = g, g, 0, 0, g.High()
 	g.Expire(now) // the time of its holds runs from here
 	s.restart(now, max(a.cfg.Step, g.Ceiling()-g.High()))
 	if g.Ceiling()-g.High() < (a.cfg.Step+1)/2 {
 		a.enqueue(index)
 	}
 	a.account(s)
-	s.mu.Unlock()
+	mu.Unlock()
 	a.shed()
 }
 
@@ -112,14 +110,13 @@ func (a *Allocator) Open(index int, g *group.Group) {
 // group afterwards, so its counters and holds are final.
 func (a *Allocator) Close(index int) *group.Group {
 	now, _ := a.cfg.Lease.Check()
-	s := &a.owned[index]
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s, mu := a.lock(index)
+	defer mu.Unlock()
 	g := s.group
 	if g != nil {
 		g.Expire(now)
 	}
-	s.group = nil
+	a.groups[index], s.group = nil, nil
 	a.account(s)
 	return g
 }
@@ -127,13 +124,12 @@ func (a *Allocator) Close(index int) *group.Group {
 // Size returns the number of counters in open groups, and the memory that they take.
 func (a *Allocator) Size() (keys, bytes int64) {
 	for i := range a.owned {
-		s := &a.owned[i]
-		s.mu.Lock()
+		s, mu := a.lock(i)
 		if s.group != nil {
 			n, _ := s.group.Size()
 			keys += n
 		}
-		s.mu.Unlock()
+		mu.Unlock()
 	}
 	return keys, a.bytes.Load()
 }
@@ -143,10 +139,9 @@ func (a *Allocator) Size() (keys, bytes int64) {
 func (a *Allocator) Heat() []uint32 {
 	heat := make([]uint32, len(a.owned))
 	for i := range a.owned {
-		s := &a.owned[i]
-		s.mu.Lock()
-		heat[i] = s.heat
-		s.mu.Unlock()
+		_, mu := a.lock(i)
+		heat[i] = a.stripes[i%len(a.stripes)].heat[i/len(a.stripes)]
+		mu.Unlock()
 	}
 	return heat
 }
@@ -210,8 +205,7 @@ func (a *Allocator) shed() {
 				index = i
 			}
 		}
-		largest := &a.owned[index]
-		largest.mu.Lock()
+		largest, mu := a.lock(index)
 		if largest.group != nil {
 			a.jumped(Jump{Group: index, From: largest.group.Base(), To: largest.group.High(), Evicted: true})
 			largest.group.Evict()
@@ -220,6 +214,6 @@ func (a *Allocator) shed() {
 				a.cfg.Evicted()
 			}
 		}
-		largest.mu.Unlock()
+		mu.Unlock()
 	}
 }

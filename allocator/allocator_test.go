@@ -225,6 +225,11 @@ func BenchmarkBatchOf1000(b *testing.B) {
 	r := newRig(b, 1000, 1<<29, 1<<40)
 	hashes := randomHashes(1_000_000)
 	r.Do(&Batch{Hashes: hashes, Count: 1}, &Result{})
+	// Keys are drawn at random, so that counters differ as they do in use.
+	for i := range hashes {
+		hashes = append(hashes, hashes[rand.IntN(1_000_000)], hashes[rand.IntN(i+1)])
+	}
+	hashes = hashes[1_000_000:]
 	b.ReportAllocs()
 	batch := &Batch{Count: 1}
 	for i := 0; b.Loop(); i = (i + 1000) % len(hashes) {

@@ -1,6 +1,7 @@
 package allocator
 
 import (
+	"math/bits"
 	"slices"
 	"time"
 
@@ -70,7 +71,7 @@ type Result struct {
 	// Settled is filled by Sync only.
 	Settled []int64
 
-	sorter
+	sorter sorter
 	warmer group.Warmer
 }
 
@@ -83,8 +84,11 @@ func (r *Result) Reset(b *Batch, o Outcome) {
 		clear(r.Settled)
 	}
 	clear(r.IDs)
-	for i := range r.Outcomes {
-		r.Outcomes[i] = o
+	clear(r.Outcomes)
+	if o != Done {
+		for i := range r.Outcomes {
+			r.Outcomes[i] = o
+		}
 	}
 }
 
@@ -101,98 +105,86 @@ func (a *Allocator) Do(b *Batch, r *Result) (unanswered int) {
 		r.Reset(b, NoLease)
 		return n
 	}
-	r.Reset(b, NotOpen)
-	unanswered = n
-	groups, entries := r.sort(a.cfg.Table, b.Hashes)
-	for _, index := range groups {
-		a.owned[index].bytes.Load() // a lock that missed the cache would wait alone
-	}
-	for done := int32(0); len(groups) > 0; {
-		window := a.lockSome(groups)
-		end := r.ends[window[len(window)-1]]
-		unanswered -= a.serve(entries[done:end], b, r, now)
-		var change usage
-		for _, index := range window {
-			a.unlock(int(index), r.ends[index]-done, &change)
-			done, r.ends[index] = r.ends[index], 0
-		}
-		a.apply(change)
-		groups = groups[len(window):]
+	r.Reset(b, Done)
+	for waiting := r.sorter.sort(a.cfg.Table, b.Hashes, len(a.stripes)); waiting != 0; {
+		index := a.lockAny(waiting)
+		waiting &^= 1 << index
+		unanswered += a.serve(index, r.sorter.keysOf(index), b, r, now)
+		a.stripes[index].mu.Unlock()
 	}
 	a.shed()
 	return unanswered
 }
 
-// windowSize is how many groups are locked together. Their cache misses overlap. With many more, what was
-// warmed is out of the nearest cache again before it is used.
-const windowSize = 32
-
-// lockSome locks and returns the first few of the groups. It waits only while it holds none, so two
-// batches cannot deadlock.
-func (a *Allocator) lockSome(groups []int32) []int32 {
-	a.owned[groups[0]].mu.Lock()
-	n := 1
-	for n < min(len(groups), windowSize) && a.owned[groups[n]].mu.TryLock() {
-		n++
+// serve runs the keys of a stripe, whose lock is held, and returns how many it left unanswered.
+func (a *Allocator) serve(stripe int, keys []group.Key, b *Batch, r *Result, now time.Duration) (unanswered int) {
+	heat, shift := a.stripes[stripe].heat, bits.TrailingZeros(uint(len(a.stripes)))
+	for _, k := range keys {
+		heat[k.Group>>shift]++
 	}
-	return groups[:n]
-}
-
-// serve runs keys whose groups are locked, and returns how many it answered.
-func (a *Allocator) serve(entries []entry, b *Batch, r *Result, now time.Duration) (answered int) {
-	room := a.roomForHolds()
-	if len(entries) > 1 && b.Op != Commit && b.Op != Abort {
-		for _, e := range entries {
-			if g := a.owned[e.group].group; g != nil {
-				r.warmer.Add(g, e.key)
+	if b.Op == Next && b.Hold <= 0 {
+		keys = r.warmer.NextEach(a.groups, keys, b.Count, r.IDs)
+	} else if len(keys) > 1 && b.Op != Commit && b.Op != Abort {
+		for _, k := range keys {
+			if g := a.groups[k.Group]; g != nil {
+				r.warmer.Add(g, k.Key)
 			}
 		}
 		r.warmer.Warm()
 	}
-	for _, e := range entries {
-		s, i := &a.owned[e.group], e.position
+	if len(keys) == 0 {
+		return 0
+	}
+
+	var change usage
+	room := a.roomForHolds()
+	for _, k := range keys {
+		s := &a.owned[k.Group]
 		if s.group == nil {
+			r.Outcomes[k.Position] = NotOpen
+			heat[k.Group>>shift]--
+			unanswered++
 			continue
 		}
-		switch b.Op {
-		case Next:
-			if b.Hold > 0 {
-				r.IDs[i], r.Outcomes[i] = s.nextHeld(e, b, now, &room)
-			} else {
-				first, jumped, ok := s.group.Next(e.key, b.Count)
-				r.IDs[i], r.Outcomes[i] = s.taken(first, b.Count, jumped, ok)
-			}
-		case Sync:
-			id, exact := s.group.Max(e.key)
-			r.IDs[i], r.Settled[i], r.Outcomes[i] = id, s.group.Settled(e.key, id, now), answer(!exact)
-		case Commit, Abort:
-			if r.Outcomes[i] = NotHeld; s.group.End(e.key, b.IDs[i], b.Op == Commit, now) {
-				r.Outcomes[i] = Done
-			}
-		case Advance:
-			from, _ := s.group.Max(e.key)
-			r.Outcomes[i] = s.advance(e.key, b.IDs[i])
-			if r.Outcomes[i] == Done {
-				a.jumped(Jump{Group: int(e.group), From: from, To: b.IDs[i]})
-			}
+		r.Outcomes[k.Position] = a.serveOne(k, b, r, now, &room)
+		if !r.Outcomes[k.Position].Answered() {
+			unanswered++
 		}
-		if r.Outcomes[i].Answered() {
-			answered++
+		if s.top() > s.mark {
+			a.enqueue(int(k.Group))
 		}
+		s.recount(&change)
 	}
-	return answered
+	a.apply(change)
+	return unanswered
 }
 
-func (a *Allocator) unlock(index int, keys int32, change *usage) {
-	s := &a.owned[index]
-	if s.group != nil {
-		s.heat += uint32(keys)
-		if s.top() > s.mark {
-			a.enqueue(index)
+// serveOne does anything at all for a key whose group is open.
+func (a *Allocator) serveOne(k group.Key, b *Batch, r *Result, now time.Duration, room *int64) (o Outcome) {
+	s, i := &a.owned[k.Group], k.Position
+	switch {
+	case b.Op == Next && b.Hold > 0:
+		r.IDs[i], o = s.nextHeld(k, b, now, room)
+	case b.Op == Next:
+		first, jumped, ok := s.group.Next(k.Key, b.Count)
+		r.IDs[i], o = s.taken(first, b.Count, jumped, ok)
+	case b.Op == Sync:
+		id, exact := s.group.Max(k.Key)
+		r.IDs[i], r.Settled[i], o = id, s.group.Settled(k.Key, id, now), answer(!exact)
+	case b.Op == Advance:
+		from, _ := s.group.Max(k.Key)
+		o = s.advance(k.Key, b.IDs[i])
+		if o == Done {
+			a.jumped(Jump{Group: int(k.Group), From: from, To: b.IDs[i]})
 		}
+	case b.Op == Commit || b.Op == Abort:
+		if ended := s.group.End(k.Key, b.IDs[i], b.Op == Commit, now); !ended {
+			o = NotHeld
+		}
+	default:
+		o = NotOpen
 	}
-	s.recount(change)
-	s.mu.Unlock()
+	return o
 }
 
 func answer(jumped bool) Outcome {

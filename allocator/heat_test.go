@@ -6,7 +6,7 @@ import (
 )
 
 func TestHeatCountsTheKeysOfOpenGroups(t *testing.T) {
-	const groups, closed = 3 * windowSize, 5
+	const groups, closed = 3 * maxStripes, 5
 	r := newRig(t, groups, 1000, 1<<30)
 	r.Close(closed)
 	want := make([]uint32, groups)

@@ -27,18 +27,18 @@ func (a *Allocator) HoldMemory() (used, limit int64) {
 	return (a.holds.Load() + a.memos.Load()) * memoBytes, max(a.cfg.MaxBytes/4, minMemoMemory)
 }
 
-func (s *ownedGroup) nextHeld(e entry, b *Batch, now time.Duration, room *int64) (int64, Outcome) {
+func (s *ownedGroup) nextHeld(e group.Key, b *Batch, now time.Duration, room *int64) (int64, Outcome) {
 	hold := group.Hold{Now: now, For: b.Hold}
-	if len(b.IDs) > 0 && b.IDs[e.position] != 0 {
-		hold.Tag = b.IDs[e.position]
-		if first, jumped, found := s.group.Repeat(e.key, hold.Tag, now); found {
+	if len(b.IDs) > 0 && b.IDs[e.Position] != 0 {
+		hold.Tag = b.IDs[e.Position]
+		if first, jumped, found := s.group.Repeat(e.Key, hold.Tag, now); found {
 			return first, answer(jumped)
 		}
 	}
 	if *room < b.Count {
 		return 0, HoldsFull
 	}
-	first, jumped, ok := s.group.NextHeld(e.key, b.Count, hold)
+	first, jumped, ok := s.group.NextHeld(e.Key, b.Count, hold)
 	if ok {
 		*room -= b.Count
 	}
@@ -54,13 +54,12 @@ func (a *Allocator) Expire() {
 	}
 	now, _ := a.cfg.Lease.Check()
 	for i := range a.owned {
-		s := &a.owned[i]
-		s.mu.Lock()
+		s, mu := a.lock(i)
 		if s.group != nil {
 			s.group.Expire(now)
 			a.account(s)
 		}
-		s.mu.Unlock()
+		mu.Unlock()
 	}
 }
 

@@ -61,15 +61,14 @@ func (a *Allocator) Forecast() {
 	}
 	a.forecastAt = now
 	for i := range a.owned {
-		s := &a.owned[i]
-		s.mu.Lock()
+		s, mu := a.lock(i)
 		if s.group != nil {
 			s.rate, s.sampled = float64(s.top()-s.sampled)/elapsed.Seconds(), s.top()
 			if s.short(reserve) {
 				a.enqueue(i)
 			}
 		}
-		s.mu.Unlock()
+		mu.Unlock()
 	}
 }
 
@@ -108,8 +107,7 @@ func (a *Allocator) Due(horizon int64, limit int) (raises []Raise, deferred bool
 
 	still := due[:0]
 	for _, index := range due {
-		s := &a.owned[index]
-		s.mu.Lock()
+		s, mu := a.lock(index)
 		if s.queued = s.group != nil && s.needsRaise(now, &a.cfg); s.queued {
 			still = append(still, index)
 			step := s.nextStep(now, &a.cfg)
@@ -120,7 +118,7 @@ func (a *Allocator) Due(horizon int64, limit int) (raises []Raise, deferred bool
 				raises = append(raises, Raise{index, min(wanted, horizon), step})
 			}
 		}
-		s.mu.Unlock()
+		mu.Unlock()
 	}
 
 	a.dueMu.Lock()
@@ -147,9 +145,8 @@ func (s *ownedGroup) needsRaise(now time.Duration, cfg *Config) bool {
 // since Due returned the raise.
 func (a *Allocator) Raised(r Raise) {
 	now, _ := a.cfg.Lease.Check()
-	s := &a.owned[r.Group]
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s, mu := a.lock(r.Group)
+	defer mu.Unlock()
 	s.group.Raise(r.Ceiling)
 	s.restart(now, r.step)
 }

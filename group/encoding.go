@@ -26,8 +26,8 @@ func (g *Group) Append(data []byte) []byte {
 	for rank := range g.counters.byRank {
 		t := &g.counters.byRank[rank]
 		data = binary.AppendUvarint(data, uint64(t.n))
-		t.each(func(tag uint64, value uint32) {
-			id, _ := g.read(tag<<16|uint64(rank), &value)
+		eachIn(t.buckets(), func(tag uint64, value uint32) {
+			id, _ := g.decode(tag<<16|uint64(rank), value)
 			data = binary.LittleEndian.AppendUint64(data, tag)
 			data = binary.AppendUvarint(data[:len(data)-8+tagBytes], uint64(id-g.base)<<1|uint64(value&flagBound))
 		})
@@ -65,11 +65,11 @@ func Decode(data []byte) (*Group, error) {
 	for rank := range d.number(math.MaxUint16 + 1) {
 		n := d.number(uint64(len(d.data)) / tagBytes)
 		if n > 0 {
-			g.counters.reserve(uint16(rank), int(n))
+			g.counters.reserve(int(rank), int(n))
 		}
 		for range n {
 			key, value := d.tag()<<16|rank, d.number(1<<54)
-			g.write(key, nil, g.base+int64(value>>1), uint32(value&flagBound))
+			g.write(key, g.counters.find(key), g.base+int64(value>>1), uint32(value&flagBound))
 		}
 	}
 	h := new(holds)

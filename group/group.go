@@ -8,12 +8,15 @@
 // A key here is what router.Table.Locate returns.
 package group
 
-// A counter is kept as its distance from the base, in 30 bits beside two flags.
+import "runtime"
+
+// A counter is kept as its distance from the base, in 22 bits beside two flags.
 const (
 	flagBound  = 1 << iota // the counter was advanced, and its ID has not been issued
-	flagWide               // the distance has more bits, which are in Group.wide
+	flagWide               // the distance has more bits, which are in Group.wide and Group.wider
 	flagBits   = iota
-	narrowBits = 32 - flagBits
+	narrowBits = valueBits - flagBits
+	wideBits   = valueBits - 1
 )
 
 // Group is one group's state in memory. It is not safe for concurrent use.
@@ -22,8 +25,9 @@ type Group struct {
 	base, high, ceiling int64
 
 	counters tables
-	wide     tables
-	holds    *holds
+	// wide has the next 23 bits of a distance, and a flag that says that wider has the rest.
+	wide, wider tables
+	holds       *holds
 }
 
 // New returns a group in which every key stands at base, and which has no room until it is raised.
@@ -42,18 +46,20 @@ func (g *Group) Base() int64 { return g.base }
 func (g *Group) High() int64 { return g.high }
 
 // Size returns the number of counters, and the memory that they take.
-func (g *Group) Size() (keys, bytes int64) { return g.counters.keys, g.counters.bytes + g.wide.bytes }
+func (g *Group) Size() (keys, bytes int64) {
+	return g.counters.keys, g.counters.bytes + g.wide.bytes + g.wider.bytes
+}
 
 // Next takes count IDs, which must be at least 1, and returns the first. jumped says that the ID
 // before it may never have been issued. If the IDs would pass the ceiling none is taken, ok is false,
 // and first is where they would have begun.
 func (g *Group) Next(key uint64, count int64) (first int64, jumped, ok bool) {
-	p := g.counters.find(key)
-	last, exact := g.read(key, p)
+	e := g.counters.find(key)
+	last, exact := g.read(key, e)
 	if count > g.ceiling-last {
 		return last + 1, false, false
 	}
-	g.write(key, p, last+count, 0)
+	g.write(key, e, last+count, 0)
 	return last + 1, !exact, true
 }
 
@@ -67,41 +73,59 @@ func (g *Group) Advance(key uint64, id int64) bool {
 	if id > g.ceiling {
 		return false
 	}
-	p := g.counters.find(key)
-	if last, _ := g.read(key, p); id > last {
-		g.write(key, p, id, flagBound)
+	e := g.counters.find(key)
+	if last, _ := g.read(key, e); id > last {
+		g.write(key, e, id, flagBound)
 	}
 	return true
 }
 
-// Evict drops the counters, and keeps the holds. Every key then stands at the highest of them.
+// Evict drops the counters, and keeps the holds. Every key then stands at the highest of them. Their
+// memory is free at once, where that of a group which is merely dropped waits for the collector.
 func (g *Group) Evict() {
-	g.base, g.counters, g.wide = g.high, tables{}, tables{}
+	g.base = g.high
+	g.counters.free()
+	g.wide.free()
+	g.wider.free()
 }
 
-// read decodes the key's counter, which is at p, or nil if there is none.
-func (g *Group) read(key uint64, p *uint32) (id int64, exact bool) {
-	if p == nil {
+// read decodes the key's counter, which is e, or nil if there is none.
+func (g *Group) read(key uint64, e *entry) (id int64, exact bool) {
+	if e == nil {
 		return g.base, g.base == 0
 	}
-	distance := int64(*p >> flagBits)
-	if *p&flagWide != 0 {
-		distance |= int64(*g.wide.find(key)) << narrowBits
-	}
-	return g.base + distance, *p&flagBound == 0
+	return g.decode(key, e.value())
 }
 
-func (g *Group) write(key uint64, p *uint32, id int64, flags uint32) {
+func (g *Group) decode(key uint64, value uint32) (id int64, exact bool) {
+	distance := int64(value >> flagBits)
+	if value&flagWide != 0 {
+		wide := g.wide.find(key).value()
+		distance |= int64(wide>>1) << narrowBits
+		if wide&1 != 0 {
+			distance |= int64(g.wider.find(key).value()) << (narrowBits + wideBits)
+		}
+	}
+	runtime.KeepAlive(g) // the counters may be in memory that goes with it
+	return g.base + distance, value&flagBound == 0
+}
+
+func (g *Group) write(key uint64, e *entry, id int64, flags uint32) {
 	distance := id - g.base
-	value := uint32(distance)<<flagBits | flags
-	if upper := uint32(distance >> narrowBits); upper != 0 {
-		g.wide.put(key, upper)
+	value := uint32(distance)<<flagBits&valueMask | flags
+	if upper := distance >> narrowBits; upper != 0 {
+		wide := uint32(upper) << 1 & valueMask
+		if rest := uint32(upper >> wideBits); rest != 0 {
+			g.wider.put(key, rest)
+			wide |= 1
+		}
+		g.wide.put(key, wide)
 		value |= flagWide
 	}
-	if p != nil {
-		*p = value
+	if e != nil {
+		e.set(value)
 	} else {
-		g.counters.put(key, value)
+		g.counters.add(key, value)
 	}
 	if id > g.high { // a store, even of the same value, would take the line from the other cores
 		g.high = id

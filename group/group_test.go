@@ -2,7 +2,9 @@ package group
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"testing"
+	"time"
 	"unsafe"
 )
 
@@ -37,12 +39,20 @@ func TestGroupAgreesWithAMap(t *testing.T) {
 		g, m := New(base), &model{base, base, base, map[uint64]int64{}, map[uint64]bool{}}
 		for step := range 10_000 {
 			// Few tag bits at either end, so that halves of tags collide, and tag 0 occurs.
-			key := r.Uint64N(20)<<58 | r.Uint64N(20)<<16 | r.Uint64N(3)
+			key := r.Uint64N(20)<<58 | r.Uint64N(20)<<16 | r.Uint64N(3)*9
 			last, exact := m.max(key)
 			switch op := r.IntN(1000); {
 			case op < 850:
-				count := 1 + r.Int64N(1<<r.IntN(17))
-				first, jumped, ok := g.Next(key, count)
+				count := 1 + r.Int64N(1<<r.IntN(23))
+				ids := []int64{0}
+				var rest []Key
+				if r.IntN(2) == 0 {
+					rest = new(Warmer).NextEach([]*Group{g}, []Key{{Key: key}}, count, ids)
+				}
+				first, jumped, ok := ids[0], false, true
+				if first == 0 || len(rest) > 0 {
+					first, jumped, ok = g.Next(key, count)
+				}
 				if first != last+1 || ok != (last+count <= m.ceiling) || ok && jumped == exact {
 					t.Fatalf("seed %d step %d: Next = %d %v %v after %d", seed, step, first, jumped, ok, last)
 				}
@@ -50,7 +60,7 @@ func TestGroupAgreesWithAMap(t *testing.T) {
 					m.set(key, last+count, false)
 				}
 			case op < 950:
-				id := last - 5 + r.Int64N(1<<r.IntN(40))
+				id := last - 5 + r.Int64N(1<<r.IntN(48))
 				if g.Advance(key, id) != (id <= m.ceiling) {
 					t.Fatalf("seed %d step %d: Advance disagrees about the ceiling", seed, step)
 				}
@@ -58,7 +68,7 @@ func TestGroupAgreesWithAMap(t *testing.T) {
 					m.set(key, id, true)
 				}
 			case op < 995:
-				m.ceiling += r.Int64N(1 << r.IntN(36))
+				m.ceiling += r.Int64N(1 << r.IntN(48))
 				g.Raise(m.ceiling)
 				g.Raise(m.ceiling - 1)
 			case op < 999:
@@ -86,10 +96,46 @@ func TestCountersAreSmall(t *testing.T) {
 	g.Raise(10)
 	for n := 1; n <= 200_000; n++ {
 		g.Next(r.Uint64()<<16|r.Uint64N(65), 1)
-		if keys, bytes := g.Size(); n >= 20_000 && bytes > 16*keys {
+		if keys, bytes := g.Size(); n >= 30_000 && bytes > 13*keys {
 			t.Fatalf("%d keys take %d bytes", keys, bytes)
 		}
 	}
+}
+
+func TestMappedMemoryGoesWithItsCounters(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("counters are mapped only on Linux")
+	}
+	filled := func() *Group {
+		g := New(0)
+		g.Raise(10)
+		for key := range uint64(100_000) {
+			g.Next(key<<16|key%40, 1)
+		}
+		return g
+	}
+	awaitNone := func() {
+		for deadline := time.Now().Add(time.Minute); Mapped() != 0; time.Sleep(time.Millisecond) {
+			if runtime.GC(); time.Now().After(deadline) {
+				t.Fatalf("%d bytes stay mapped", Mapped())
+			}
+		}
+	}
+	awaitNone()
+	g := filled()
+	if runtime.GC(); Mapped() < 900_000 {
+		t.Fatalf("only %d bytes are mapped", Mapped())
+	}
+	for key := range uint64(100_000) {
+		if id, _ := g.Max(key<<16 | key%40); id != 1 {
+			t.Fatalf("key %d stands at %d", key, id)
+		}
+	}
+	if g.Evict(); Mapped() != 0 {
+		t.Fatalf("%d bytes are mapped after an eviction", Mapped())
+	}
+	filled()
+	awaitNone()
 }
 
 func TestMaxOfAnUnusedKeyKeepsNothing(t *testing.T) {

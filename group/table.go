@@ -3,136 +3,117 @@ package group
 import (
 	"math/bits"
 	"math/rand/v2"
-	"slices"
+	"unsafe"
 )
 
 const (
-	bucketSize  = 6
+	bucketSize  = 7
 	bucketBytes = 64
-	tableBytes  = 32
+	tableBytes  = 16
+
+	valueBits = 24
+	valueMask = 1<<valueBits - 1
 )
 
-// A bucket fills one cache line. Its entries are in use up to n, and are never removed.
+// A bucket fills one cache line. Its entries are never removed.
 type bucket struct {
-	high  [bucketSize]uint32 // the upper 32 bits of each tag
-	value [bucketSize]uint32
-	low   [bucketSize]uint16 // the lower 16
-	n     uint32
+	// prints has the low byte of each entry's tag, and in its top byte the number of entries.
+	prints  uint64
+	entries [bucketSize]entry
 }
 
-// A table maps the 48-bit tags of one slot to 32-bit values, by linear probing over buckets. The
+// An entry has the upper 40 bits of its tag, above a value.
+type entry uint64
+
+func (e entry) value() uint32 { return uint32(e & valueMask) }
+
+func (e *entry) set(value uint32) { *e = *e&^valueMask | entry(value) }
+
+func (e entry) has(tag uint64) bool { return uint64(e)>>valueBits == tag>>8 }
+
+func (b *bucket) count() uint64 { return b.prints >> 56 }
+
+// candidates has the top bit set of each byte whose entry may be the tag's. Where a tag sits cannot be
+// predicted, so all places are compared at once, with no branch.
+func (b *bucket) candidates(tag uint64) uint64 {
+	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	differ := b.prints ^ tag&0xff*ones
+	return ^(differ&low + low | differ | low) & (1<<(b.count()*8&63) - 1)
+}
+
+func (b *bucket) first(candidates uint64) *entry {
+	return (*entry)(unsafe.Add(unsafe.Pointer(&b.entries), bits.TrailingZeros64(candidates)&^7))
+}
+
+// A table maps the 48-bit tags of one slot to 24-bit values, by linear probing over buckets. The
 // slot fixes a hash's other 16 bits, so they are not kept. A table per slot also bounds the pause
 // for growing one: it holds a 65,536th of the keys, however few groups there are.
 type table struct {
-	buckets []bucket
-	n       int // at most 7/8 of the entries, so a probe always ends
+	// The buckets lie in a block. A slice would make the tables half as large again.
+	start *bucket
+	size  uint32
+	n     uint32 // at most 7/8 of the entries, so a probe always ends
 }
+
+func (t *table) buckets() []bucket { return unsafe.Slice(t.start, t.size) }
 
 // Callers may send any hash, so the place of a tag must not be predictable.
 var seed = [2]uint64{rand.Uint64(), rand.Uint64() | 1}
 
 func (t *table) home(tag uint64) int {
 	hi, lo := bits.Mul64(tag^seed[0], seed[1])
-	i, _ := bits.Mul64((hi^lo)*0x9e3779b97f4a7c15, uint64(len(t.buckets)))
-	return int(i)
+	return int((hi ^ lo) * 0x9e3779b97f4a7c15 >> 32 * uint64(t.size) >> 32)
 }
 
-// find returns the tag's value, or nil. The pointer is good until the next insert.
-func (t *table) find(tag uint64) *uint32 {
+// homeBucket is nil for an empty table.
+func (t *table) homeBucket(tag uint64) *bucket {
+	return (*bucket)(unsafe.Add(unsafe.Pointer(t.start), t.home(tag)*bucketBytes))
+}
+
+// find returns the tag's entry, or nil. The pointer is good until the next insert into the group.
+func (t *table) find(tag uint64) *entry {
 	if t.n == 0 {
 		return nil
 	}
-	high, low := uint32(tag>>16), uint16(tag)
+	buckets := t.buckets()
 	for i := t.home(tag); ; i++ {
-		if i == len(t.buckets) {
+		if i == len(buckets) {
 			i = 0
 		}
-		b := &t.buckets[i]
-		// Where a tag sits cannot be predicted, so all six places are compared without a branch.
-		matches := same(b.high[0], high) | same(b.high[1], high)<<1 | same(b.high[2], high)<<2 |
-			same(b.high[3], high)<<3 | same(b.high[4], high)<<4 | same(b.high[5], high)<<5
-		for matches &= 1<<b.n - 1; matches != 0; matches &= matches - 1 {
-			if j := bits.TrailingZeros64(matches); b.low[j] == low {
-				return &b.value[j]
+		b := &buckets[i]
+		for candidates := b.candidates(tag); candidates != 0; candidates &= candidates - 1 {
+			if e := b.first(candidates); e.has(tag) {
+				return e
 			}
 		}
-		if b.n < bucketSize {
+		if b.count() < bucketSize {
 			return nil
 		}
 	}
 }
 
-func same(a, b uint32) uint64 { return (uint64(a^b) - 1) >> 63 }
-
 // insert adds a tag that is not in the table, which must have room.
 func (t *table) insert(tag uint64, value uint32) {
+	buckets := t.buckets()
 	for i := t.home(tag); ; i++ {
-		if i == len(t.buckets) {
+		if i == len(buckets) {
 			i = 0
 		}
-		if b := &t.buckets[i]; b.n < bucketSize {
-			b.high[b.n], b.low[b.n], b.value[b.n] = uint32(tag>>16), uint16(tag), value
-			b.n++
+		b := &buckets[i]
+		if n := b.count(); n < bucketSize {
+			b.entries[n] = entry(tag>>8<<valueBits | uint64(value))
+			b.prints += 1<<56 | tag&0xff<<(8*n)
 			t.n++
 			return
 		}
 	}
 }
 
-// reserve makes room for n entries, and returns by how many bytes the table grew.
-func (t *table) reserve(n int) int64 {
-	need := (n*8 + bucketSize*7 - 1) / (bucketSize * 7)
-	old := *t
-	if need <= len(old.buckets) {
-		return 0
-	}
-	// Small steps keep the load high. Whatever the runtime rounds the size up to is used too.
-	buckets := slices.Grow([]bucket(nil), max(need, len(old.buckets)*9/8+1))
-	*t = table{buckets: buckets[:cap(buckets)]}
-	old.each(t.insert)
-	return int64(len(t.buckets)-len(old.buckets)) * bucketBytes
-}
-
-func (t *table) each(visit func(tag uint64, value uint32)) {
-	for i := range t.buckets {
-		b := &t.buckets[i]
-		for j := range b.n {
-			visit(uint64(b.high[j])<<16|uint64(b.low[j]), b.value[j])
+func eachIn(buckets []bucket, visit func(tag uint64, value uint32)) {
+	for i := range buckets {
+		b := &buckets[i]
+		for j, e := range b.entries[:b.count()] {
+			visit(uint64(e)>>valueBits<<8|b.prints>>(8*j)&0xff, e.value())
 		}
 	}
-}
-
-// tables maps a key to a value. A key's low 16 bits choose the table, and the rest are its tag.
-type tables struct {
-	byRank []table
-	keys   int64
-	bytes  int64
-}
-
-func (ts *tables) find(key uint64) *uint32 {
-	if rank := int(uint16(key)); rank < len(ts.byRank) {
-		return ts.byRank[rank].find(key >> 16)
-	}
-	return nil
-}
-
-// reserve makes room for n more keys of a rank.
-func (ts *tables) reserve(rank uint16, n int) *table {
-	if missing := int(rank) + 1 - len(ts.byRank); missing > 0 {
-		ts.bytes -= int64(cap(ts.byRank)) * tableBytes
-		ts.byRank = append(ts.byRank, make([]table, missing)...)
-		ts.bytes += int64(cap(ts.byRank)) * tableBytes
-	}
-	t := &ts.byRank[rank]
-	ts.bytes += t.reserve(t.n + n)
-	return t
-}
-
-func (ts *tables) put(key uint64, value uint32) {
-	if p := ts.find(key); p != nil {
-		*p = value
-		return
-	}
-	ts.reserve(uint16(key), 1).insert(key>>16, value)
-	ts.keys++
 }

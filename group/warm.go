@@ -1,47 +1,89 @@
 package group
 
-// Warmer brings counters into the processor's cache before they are used. Finding one takes two or
-// three cache misses in a row, which is nearly all of a key's cost. In a short loop that does nothing
-// else, the misses of many keys overlap. The zero value is ready to use.
+// Warmer brings counters into the processor's cache before they are used. In a short loop that does
+// nothing else, the misses of many keys overlap. The zero value is ready to use.
 type Warmer struct {
-	probes []probe
-	sum    uint32 // keeps the compiler from dropping the loads
+	homes []*bucket
+	sum   uint64 // keeps the compiler from dropping the loads
 }
 
-type probe struct {
-	table *table
-	tag   uint64
-	home  int
-}
-
-// Add notes a key for the next Warm. Its group must not change until then.
-func (w *Warmer) Add(g *Group, key uint64) {
-	if rank := int(uint16(key)); rank < len(g.counters.byRank) {
-		w.probes = append(w.probes, probe{table: &g.counters.byRank[rank], tag: key >> 16})
-	}
-}
+// Add notes a key for the next Warm. Its group must not change until then, and must stay in use.
+func (w *Warmer) Add(g *Group, key uint64) { w.homes = append(w.homes, g.counters.home(key)) }
 
 // Warm reads the memory in which the noted keys are likely to be, and forgets them.
 func (w *Warmer) Warm() {
+	w.touch(w.homes)
+	clear(w.homes)
+	w.homes = w.homes[:0]
+}
+
+func (w *Warmer) touch(homes []*bucket) {
 	sum := w.sum
-	for i := range w.probes {
-		sum += uint32(w.probes[i].table.n)
+	for _, home := range homes {
+		sum += home.prints
 	}
-	for i := range w.probes {
-		p := &w.probes[i]
-		p.home = p.table.home(p.tag)
+	w.sum = sum
+}
+
+// noBucket stands for the home of a key that has no table. It is never written.
+var noBucket bucket
+
+func (ts *tables) home(key uint64) *bucket {
+	if rank := int(uint16(key)); rank < len(ts.byRank) && ts.byRank[rank].size > 0 {
+		return ts.byRank[rank].homeBucket(key >> 16)
 	}
-	for i := range w.probes {
-		if p := &w.probes[i]; p.home < len(p.table.buckets) {
-			sum += p.table.buckets[p.home].n
+	return &noBucket
+}
+
+// Key is one key of a batch, with the index of its group and its position in the batch.
+type Key struct {
+	Key             uint64
+	Group, Position int32
+}
+
+// window is how many keys are warmed together. With many more, the first are out of the nearest cache
+// again before they are used.
+const window = 64
+
+// NextEach is Next for the keys that have nothing special about them, which is nearly all: those with a
+// plain counter that stays at or below its group's highest. It puts each one's first ID at its position in
+// ids, and changes nothing else about the group.
+//
+// It returns the other keys, in their order and in the memory of keys, for the caller to give to Next. The
+// repeats of a key stay in order that way. An entry of groups may be nil.
+func (w *Warmer) NextEach(groups []*Group, keys []Key, count int64, ids []int64) (rest []Key) {
+	rest = keys[:0]
+	var homes [window]*bucket
+	for len(keys) > 0 {
+		some := keys[:min(len(keys), window)]
+		keys = keys[len(some):]
+		for i := range some {
+			homes[i] = &noBucket
+			if g := groups[some[i].Group]; g != nil {
+				homes[i] = g.counters.home(some[i].Key)
+			}
+		}
+		w.touch(homes[:len(some)])
+		for i, k := range some {
+			g, home, tag := groups[k.Group], homes[i], k.Key>>16
+			var e *entry
+			if candidates := home.candidates(tag); candidates != 0 && home.first(candidates).has(tag) {
+				e = home.first(candidates)
+			} else if home != &noBucket {
+				e = g.counters.find(k.Key)
+			}
+			if e == nil {
+				rest = append(rest, k)
+				continue
+			}
+			distance := int64(e.value() >> flagBits)
+			if *e&(flagBound|flagWide) != 0 || distance+count > min(g.high-g.base, 1<<narrowBits-1) {
+				rest = append(rest, k)
+				continue
+			}
+			*e += entry(count << flagBits)
+			ids[k.Position] = g.base + distance + 1
 		}
 	}
-	for i := range w.probes {
-		// Only a full bucket overflows. Dividing avoids a branch that could not be predicted.
-		if p := &w.probes[i]; p.home+1 < len(p.table.buckets) {
-			sum += p.table.buckets[p.home+int(p.table.buckets[p.home].n/bucketSize)].n
-		}
-	}
-	clear(w.probes)
-	w.probes, w.sum = w.probes[:0], sum
+	return rest
 }
