@@ -99,8 +99,14 @@ examples/node/node_modules/.package-lock.json: examples/node/package-lock.json
 generate: buf protoc-plugins ## Regenerate the Go code from the .proto files
 	PATH="$(TOOLS):$$PATH" "$(BUF)" generate
 
-bench: build ## Measure seqd against Redis INCR on this machine (needs redis-server)
-	go run ./loadtest/bench --seqd bin/seqd $(if $(ARGS),$(ARGS),--plot docs/performance.svg)
+RELEASED = $(shell awk -F '"' '/^const releasedCommit/ { print $$2 }' e2e/released_test.go)
+
+bin/seqd-released:
+	@source=$$(mktemp -d) && git archive $(RELEASED) | tar -xC "$$source" && \
+	GOWORK=off go -C "$$source" build -trimpath -buildvcs=false -o "$(CURDIR)/$@" ./cmd/seqd; status=$$?; rm -rf "$$source"; exit $$status
+
+bench: build bin/seqd-released ## Measure seqd against Redis INCR, Valkey if it is on the PATH, and the last release (needs redis-server)
+	go run ./loadtest/bench --seqd bin/seqd --released bin/seqd-released $(if $(ARGS),$(ARGS),--plot docs/performance.svg)
 
 bench-cluster: build ## Measure a cluster's faults and store traffic on this machine (needs redis-server)
 	go run ./loadtest/bench --seqd bin/seqd --cluster $(ARGS)

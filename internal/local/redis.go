@@ -27,6 +27,11 @@ func StartRedis(ctx context.Context, args ...string) (*Redis, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; install it with `apt install redis-server` or `brew install redis`", err)
 	}
+	return StartRedisAt(ctx, binary, args...)
+}
+
+// StartRedisAt is StartRedis with another program, such as Valkey.
+func StartRedisAt(ctx context.Context, binary string, args ...string) (*Redis, error) {
 	addr, err := FreeAddr(ctx)
 	if err != nil {
 		return nil, err

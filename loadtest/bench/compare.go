@@ -15,6 +15,8 @@ type sample struct {
 	rate           float64
 	p50, p99       time.Duration
 	errors, unsent int64
+	// cpu is the server's processor time for an ID, in nanoseconds, or 0.
+	cpu float64
 }
 
 // A side is one of the things that are compared, with its rounds so far.
@@ -41,6 +43,7 @@ func takeTurns(ctx context.Context, rounds int, sides ...*side) error {
 }
 
 func rate(s sample) float64 { return s.rate }
+func cpu(s sample) float64  { return s.cpu }
 func p50(s sample) float64  { return float64(s.p50) }
 func p99(s sample) float64  { return float64(s.p99) }
 
@@ -73,6 +76,9 @@ func (s *side) String() string {
 	if s.median(p99) > 0 {
 		text += fmt.Sprintf(", p50 %.3g ms, p99 %.3g ms", s.median(p50)/1e6, s.median(p99)/1e6)
 	}
+	if s.median(cpu) > 0 {
+		text += fmt.Sprintf(", %.0f ns of CPU", s.median(cpu))
+	}
 	if errors, unsent := s.faults(); errors+unsent > 0 {
 		text += fmt.Sprintf(", %d errors, %d calls unsent", errors, unsent)
 	}
@@ -81,8 +87,9 @@ func (s *side) String() string {
 
 // A goal is what a comparison should show. What is zero is not asked for.
 type goal struct {
-	// speedup is the least ratio of IDs per second, and p50 and p99 the greatest ratios of latencies.
-	speedup, p50, p99 float64
+	// speedup is the least ratio of IDs per second, and p50 and p99 the greatest ratios of latencies,
+	// and cpu that of the servers' processor time.
+	speedup, p50, p99, cpu float64
 	// least and p99Under are about seqd alone.
 	least    float64
 	p99Under time.Duration
@@ -115,6 +122,9 @@ func (g goal) row(what string, seqd, peer *side, targetSize bool) row {
 	}
 	if g.p99 > 0 {
 		require(ratio("p99 ", p99) < g.p99, "p99 under %g×", g.p99)
+	}
+	if g.cpu > 0 && peer.median(cpu) > 0 {
+		require(ratio("CPU ", cpu) <= g.cpu, "CPU within %g×", g.cpu)
 	}
 	if g.least > 0 {
 		require(seqd.median(rate) >= g.least, "at least %s/s", count(int(g.least)))

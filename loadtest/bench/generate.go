@@ -38,7 +38,7 @@ func measureGenerate(ctx context.Context, s settings) ([]row, error) {
 	if err = errors.Join(err, config.Close()); err != nil {
 		return nil, err
 	}
-	return withServers(ctx, s, func(on servers) ([]row, error) { return compareGenerate(ctx, s, on.node, on.peer) }, "--config", config.Name())
+	return withServers(ctx, s, func(on servers) ([]row, error) { return compareGenerate(ctx, s, on.node, on.peers[0].Redis) }, "--config", config.Name())
 }
 
 func compareGenerate(ctx context.Context, s settings, node *local.Node, redis *local.Redis) ([]row, error) {

@@ -30,9 +30,9 @@ func measureFanOut(ctx context.Context, s settings) ([]row, error) {
 		return nil, fmt.Errorf("the room needs --keys of at least %d", fanOut.batch)
 	}
 	return withRedis(ctx, nil, func(store *local.Redis) ([]row, error) {
-		return withRedis(ctx, nil, func(peer *local.Redis) ([]row, error) {
+		return withPeers(ctx, s, func(peers []peer) ([]row, error) {
 			return withCluster(ctx, s, store.URL(), fanOutNodes, func(cluster *local.Cluster) ([]row, error) {
-				return fanOut.againstRedis(ctx, s, cluster, peer)
+				return fanOut.againstRedis(ctx, s, cluster, peers)
 			})
 		})
 	})

@@ -15,8 +15,8 @@ import (
 )
 
 // describeMachine names the hardware and the versions, and fails if a program is missing.
-func describeMachine(ctx context.Context, seqd string) (string, error) {
-	seqdVersion, err := output(ctx, seqd, "version")
+func describeMachine(ctx context.Context, s settings) (string, error) {
+	seqdVersion, err := output(ctx, s.seqd, "version")
 	if err != nil {
 		return "", fmt.Errorf("%w; run `make build`, or give the program's path with --seqd", err)
 	}
@@ -24,19 +24,27 @@ func describeMachine(ctx context.Context, seqd string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w; install it with `apt install redis-server` or `brew install redis`", err)
 	}
-	cpu, memory := hardware(ctx)
-	return fmt.Sprintf("%s, %d cores, %s of memory, %s/%s. The load and all servers share them.\n%s; Redis %s; go-redis %s; %s.",
-		cpu, runtime.GOMAXPROCS(0), humanize.IBytes(memory), runtime.GOOS, runtime.GOARCH,
-		seqdVersion, find(`v=(\S+)`, redisVersion), redis.Version(), runtime.Version()), nil
+	valkey := "no Valkey"
+	if s.valkey != "" {
+		version, err := output(ctx, s.valkey, "--version")
+		if err != nil {
+			return "", fmt.Errorf("--valkey: %w", err)
+		}
+		valkey = "Valkey " + find(`v=(\S+)`, version)
+	}
+	model, memory := hardware(ctx)
+	return fmt.Sprintf("%s, %d cores, %s of memory, %s/%s. The load and all servers share them.\n%s; Redis %s; %s; go-redis %s; %s.",
+		model, runtime.GOMAXPROCS(0), humanize.IBytes(memory), runtime.GOOS, runtime.GOARCH,
+		seqdVersion, find(`v=(\S+)`, redisVersion), valkey, redis.Version(), runtime.Version()), nil
 }
 
 // hardware does its best: a missing name is no reason to measure nothing.
-func hardware(ctx context.Context) (cpu string, memory uint64) {
+func hardware(ctx context.Context) (model string, memory uint64) {
 	if runtime.GOOS == "darwin" {
-		cpu, _ = output(ctx, "sysctl", "-n", "machdep.cpu.brand_string")
+		model, _ = output(ctx, "sysctl", "-n", "machdep.cpu.brand_string")
 		size, _ := output(ctx, "sysctl", "-n", "hw.memsize")
 		memory, _ = strconv.ParseUint(size, 10, 64)
-		return cpu, memory
+		return model, memory
 	}
 	cpuinfo, _ := os.ReadFile("/proc/cpuinfo")
 	meminfo, _ := os.ReadFile("/proc/meminfo")

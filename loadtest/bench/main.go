@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"os/signal"
 	"slices"
 	"strings"
@@ -30,6 +31,7 @@ const maxMemoryKeys = 50_000_000
 
 type settings struct {
 	seqd               string
+	released, valkey   string
 	plot               string
 	keys, memoryKeys   int
 	scaleKeys          int
@@ -83,7 +85,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	machine, err := describeMachine(ctx, s.seqd)
+	machine, err := describeMachine(ctx, s)
 	if err != nil {
 		fmt.Fprintln(stderr, "bench:", err)
 		return 1
@@ -139,6 +141,9 @@ func parse(args []string, stderr io.Writer) (settings, []measurement, error) {
 	flags := pflag.NewFlagSet("bench", pflag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.StringVar(&s.seqd, "seqd", "bin/seqd", "`path` of the seqd program")
+	valkey, _ := exec.LookPath("valkey-server")
+	flags.StringVar(&s.valkey, "valkey", valkey, "`path` of Valkey, which then runs with I/O threads as a second peer")
+	flags.StringVar(&s.released, "released", "", "`path` of the last release of seqd, to measure beside this one")
 	flags.BoolVar(&s.cluster, "cluster", false, "measure a cluster's faults and store traffic instead")
 	only := flags.StringSlice("only", nil, "`rows` to measure, of "+strings.Join(namesOf(measurements(false)), ",")+
 		", or with --cluster of "+strings.Join(namesOf(measurements(true)), ",")+" (default all)")

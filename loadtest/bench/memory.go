@@ -3,50 +3,71 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/seqd/seqd/internal/local"
 	"github.com/seqd/seqd/loadtest/internal/target"
 )
 
 const (
-	targetMemoryKeys  = 20_000_000
-	targetBytesPerKey = 24
+	targetMemoryKeys  = 30_000_000
+	targetBytesPerKey = 14
 )
 
-// measureMemory divides each whole process's resident memory, right after the last key, by the keys.
+// measureMemory divides what each process's resident memory has grown by, right after the last key, by the keys.
 func measureMemory(ctx context.Context, s settings) ([]row, error) {
 	return withServers(ctx, s, func(on servers) ([]row, error) {
-		if err := fillNode(ctx, on.node, s.memoryKeys); err != nil {
+		idle, err := on.node.ResidentBytes(ctx)
+		if err == nil {
+			err = fillNode(ctx, on.node, s.memoryKeys)
+		}
+		if err != nil {
 			return nil, err
 		}
 		seqd, err := bytesPerKey(ctx, on.node, s.memoryKeys)
 		if err != nil {
 			return nil, err
 		}
+		seqd -= float64(idle) / float64(s.memoryKeys)
 		on.node.Kill()
 
-		peer, err := target.DialRedis(ctx, on.peer.URL(), fillCallers)
-		if err != nil {
-			return nil, err
+		least, name := math.Inf(1), ""
+		for _, p := range on.peers {
+			bytes, err := p.growth(ctx, s.memoryKeys)
+			if err != nil {
+				return nil, err
+			}
+			if each := float64(bytes) / float64(s.memoryKeys); each < least {
+				least, name = each, p.name
+			}
 		}
-		defer peer.Abort()
-		if err := fill(ctx, peer, s.memoryKeys); err != nil {
-			return nil, err
-		}
-		redisBytes, err := on.peer.ResidentBytes(ctx)
-		if err != nil {
-			return nil, err
-		}
-
-		redis := float64(redisBytes) / float64(s.memoryKeys)
 		return []row{{
-			what: "resident memory at " + count(s.memoryKeys) + " keys",
-			seqd: fmt.Sprintf("%.1f bytes a key", seqd), redis: fmt.Sprintf("Redis: %.1f bytes a key", redis),
-			ratio:  fmt.Sprintf("%.2f×", seqd/redis),
+			what: "resident memory at " + count(s.memoryKeys) + " keys, above idle",
+			seqd: fmt.Sprintf("%.1f bytes a key", seqd), redis: fmt.Sprintf("%s: %.1f bytes a key", name, least),
+			ratio:  fmt.Sprintf("%.2f×", seqd/least),
 			target: fmt.Sprintf("at most %d bytes", targetBytesPerKey),
 			met:    verdict(seqd <= targetBytesPerKey, s.memoryKeys == targetMemoryKeys),
 		}}, nil
 	})
+}
+
+// growth fills the server, and then ends it.
+func (p peer) growth(ctx context.Context, keys int) (int64, error) {
+	defer p.Kill()
+	idle, err := p.ResidentBytes(ctx)
+	if err != nil {
+		return 0, err
+	}
+	client, err := target.DialRedis(ctx, p.URL(), fillCallers)
+	if err != nil {
+		return 0, err
+	}
+	defer client.Abort()
+	if err := fill(ctx, client, keys); err != nil {
+		return 0, err
+	}
+	full, err := p.ResidentBytes(ctx)
+	return full - idle, err
 }
 
 func bytesPerKey(ctx context.Context, node *local.Node, keys int) (float64, error) {

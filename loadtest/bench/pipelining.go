@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/rueidis"
@@ -51,23 +50,33 @@ func dialPipelining(ctx context.Context, name string, server *local.Redis) (driv
 	}, func() { _ = c.Close() }}, err
 }
 
-// measurePipelining finds the peaks of seqd and of the faster such client, and then their latency at half
-// of each.
+// A setup is a pipelining client, and a position among the peers.
+type setup struct {
+	client string
+	peer   int
+}
+
+// measurePipelining finds the peaks of seqd and of the fastest such client, and then their latency at half
+// of the lower.
 func measurePipelining(ctx context.Context, s settings) ([]row, error) {
 	var ours, theirs *side
+	setups := map[*side]setup{}
 	rows, err := withServers(ctx, s, func(on servers) ([]row, error) {
 		return withClient(on.cluster, func(seqd target.Seqd) ([]row, error) {
 			var peers []*side
-			for name, server := range map[string]*local.Redis{viaRueidis: on.peer, viaAutoPipeline: on.spare} {
-				peer, err := dialPipelining(ctx, name, server)
-				if err != nil {
-					return nil, err
+			for name, servers := range map[string][]peer{viaRueidis: on.peers, viaAutoPipeline: on.spares} {
+				for i, server := range servers {
+					client, err := dialPipelining(ctx, name, server.Redis)
+					if err != nil {
+						return nil, err
+					}
+					defer client.Abort()
+					peers = append(peers, crowd.on(s, name+" on "+server.name, client))
+					setups[peers[len(peers)-1]] = setup{name, i}
 				}
-				defer peer.Abort()
-				peers = append(peers, crowd.on(s, name, peer))
 			}
 			l := crowd
-			l.what, l.goal, ours = "1,024 callers, auto-pipelining", goal{speedup: 3}, crowd.on(s, "seqd", seqd)
+			l.what, l.goal, ours = "1,024 callers, auto-pipelining", goal{speedup: 2.5}, crowd.on(s, "seqd", seqd)
 			rows, err := l.against(ctx, s, ours, peers...)
 			if err == nil {
 				theirs = fastest(peers)
@@ -79,17 +88,13 @@ func measurePipelining(ctx context.Context, s settings) ([]row, error) {
 		return nil, err
 	}
 
-	own, shared := crowd, crowd
-	own.rate, shared.rate = ours.median(rate)/2, theirs.median(rate)/2
-	atOwn, atShared, peer := own.coldSeqd(s), shared.coldSeqd(s), shared.coldRedis(s, theirs.name)
-	if err := takeTurns(ctx, s.rounds, atOwn, atShared, peer); err != nil {
+	shared := crowd
+	shared.rate = theirs.median(rate) / 2
+	ours, theirs = shared.coldSeqd(s), shared.coldRedis(s, theirs.name, setups[theirs])
+	if err := takeTurns(ctx, s.rounds, ours, theirs); err != nil {
 		return nil, err
 	}
-	full := s.keys == targetKeys
-	cold, _ := unplotted([]row{
-		goal{p99Under: 2 * time.Millisecond}.row("cold start, each at half of its own peak", atOwn, peer, full),
-		goal{p99: 1}.row("cold start, both at half of the peer's peak", atShared, peer, full),
-	}, nil)
+	cold, _ := unplotted([]row{goal{p99: 0.5}.row("cold start, both at half of the peer's peak", ours, theirs, s.keys == targetKeys)}, nil)
 	return append(rows, cold...), nil
 }
 
@@ -101,7 +106,7 @@ func (l load) cold(ctx context.Context, s settings, round int, to drive.Target) 
 
 func (l load) coldSeqd(s settings) *side {
 	return &side{name: "seqd", trial: func(ctx context.Context, round int) (got sample, err error) {
-		_, err = withServers(ctx, s, func(on servers) ([]row, error) {
+		_, err = withNode(ctx, s.seqd, func(on servers) ([]row, error) {
 			return withClient(on.cluster, func(seqd target.Seqd) (_ []row, err error) {
 				got, err = l.cold(ctx, s, round, seqd)
 				return nil, err
@@ -111,15 +116,15 @@ func (l load) coldSeqd(s settings) *side {
 	}}
 }
 
-func (l load) coldRedis(s settings, name string) *side {
+func (l load) coldRedis(s settings, name string, with setup) *side {
 	return &side{name: name, trial: func(ctx context.Context, round int) (got sample, err error) {
-		_, err = withRedis(ctx, nil, func(server *local.Redis) ([]row, error) {
-			peer, err := dialPipelining(ctx, name, server)
+		_, err = withPeers(ctx, s, func(peers []peer) ([]row, error) {
+			client, err := dialPipelining(ctx, with.client, peers[with.peer].Redis)
 			if err != nil {
 				return nil, fmt.Errorf("connect: %w", err)
 			}
-			defer peer.Abort()
-			got, err = l.cold(ctx, s, round, peer)
+			defer client.Abort()
+			got, err = l.cold(ctx, s, round, client)
 			return nil, err
 		})
 		return got, err

@@ -12,7 +12,7 @@ import (
 
 const (
 	targetScaleKeys    = 100_000_000
-	targetScaleBytes   = 16
+	targetScaleBytes   = 13
 	targetScaleRestart = 10 * time.Second
 )
 

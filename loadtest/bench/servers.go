@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
@@ -18,27 +19,59 @@ const (
 	fillCallers = 4
 )
 
-// servers is one node with a Redis as its store, and two more to compare it with.
+// servers is one node with a Redis as its store, and others to compare it with.
 type servers struct {
 	cluster *local.Cluster
 	node    *local.Node
 	// resp is the address of the node's Redis port.
-	resp               string
-	store, peer, spare *local.Redis
+	resp  string
+	store *local.Redis
+	// Clients that name their keys differently get separate servers. Each list has Redis first.
+	peers, spares []peer
 }
 
-func withServers(ctx context.Context, s settings, use func(servers) ([]row, error), serveArgs ...string) (rows []row, err error) {
-	var on servers
-	for _, server := range []**local.Redis{&on.store, &on.peer, &on.spare} {
-		if *server, err = local.StartRedis(ctx); err != nil {
+type peer struct {
+	name string
+	*local.Redis
+}
+
+// withPeers runs use on a new Redis, and a new Valkey if there is one.
+func withPeers(ctx context.Context, s settings, use func([]peer) ([]row, error)) ([]row, error) {
+	return withRedis(ctx, nil, func(redis *local.Redis) (rows []row, err error) {
+		if s.valkey == "" {
+			return use([]peer{{"Redis", redis}})
+		}
+		valkey, err := local.StartRedisAt(ctx, s.valkey, "--io-threads", strconv.Itoa(max(runtime.GOMAXPROCS(0), 2)))
+		if err != nil {
 			return nil, err
 		}
-		defer func() { err = errors.Join(err, (*server).Close()) }()
+		defer func() { err = errors.Join(err, valkey.Close()) }()
+		return use([]peer{{"Redis", redis}, {"Valkey", valkey}})
+	})
+}
+
+func withServers(ctx context.Context, s settings, use func(servers) ([]row, error), serveArgs ...string) ([]row, error) {
+	return withPeers(ctx, s, func(peers []peer) ([]row, error) {
+		return withPeers(ctx, s, func(spares []peer) ([]row, error) {
+			return withNode(ctx, s.seqd, func(on servers) ([]row, error) {
+				on.peers, on.spares = peers, spares
+				return use(on)
+			}, serveArgs...)
+		})
+	})
+}
+
+// withNode runs use on servers that have no peers.
+func withNode(ctx context.Context, binary string, use func(servers) ([]row, error), serveArgs ...string) (rows []row, err error) {
+	var on servers
+	if on.store, err = local.StartRedis(ctx); err != nil {
+		return nil, err
 	}
+	defer func() { err = errors.Join(err, on.store.Close()) }()
 	if on.resp, err = local.FreeAddr(ctx); err != nil {
 		return nil, err
 	}
-	config := local.Config{Binary: s.seqd, Store: on.store.URL(), ServeArgs: append([]string{"--resp", on.resp}, serveArgs...)}
+	config := local.Config{Binary: binary, Store: on.store.URL(), ServeArgs: append([]string{"--resp", on.resp}, serveArgs...)}
 	if on.cluster, err = local.StartCluster(ctx, config); err != nil {
 		return nil, err
 	}
