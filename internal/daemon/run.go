@@ -75,6 +75,7 @@ func Run(ctx context.Context, cfg Config) error {
 	tasks.Go(func() { st.watchSafety(running) })
 	tasks.Go(func() { dir.trackUse(running, st.place(), d.node.View) })
 	tasks.Go(func() { paceCollector(running) })
+	tasks.Go(func() { shareMemoryLimit(running) })
 	tasks.Go(func() { d.reconfigure(running) })
 
 	d.doors.open(d.service, func(door *server.GRPC) { peer.Register(door, d.node, d.service) })

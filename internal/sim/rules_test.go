@@ -89,7 +89,7 @@ var mutants = []mutant{
 	{rule: "holds travel with a handoff", file: "../group/encoding.go", old: "g.holds = h", new: "g.holds = nil", breaks: gaps},
 	{rule: "idempotency keys travel too", file: "../group/encoding.go", old: "d.memos(h.repeats.add)", new: "d.memos(func(memo) {})", breaks: gaps},
 	{rule: "holds survive eviction", file: "../group/group.go", old: "func (g *Group) Evict() {", new: "func (g *Group) Evict() { g.holds = nil", breaks: gaps, by: "hold through an eviction"},
-	{rule: "eviction keeps the highest counter", file: "../group/group.go", old: "= g.high, tables{}", new: "= g.base, tables{}"},
+	{rule: "eviction keeps the highest counter", file: "../group/group.go", old: "	g.base = g.high\n", new: ""},
 
 	// Global IDs.
 	{rule: "a worker starts above its ceiling", file: "generator/timeline.go", old: "max(tickAt(l, base)+1, ", new: "max(base*0, "},

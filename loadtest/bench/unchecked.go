@@ -19,7 +19,7 @@ const uncheckedCallers = 12
 // unchecked is batches through the Go client, with no look at the IDs, as redis-benchmark takes none.
 func unchecked(s settings, name string, on servers, seqd target.Seqd) *side {
 	// Twice as many draws as keys reach most of them. The names are made beforehand, and hashed in each call.
-	names := make([]string, 2*s.keys)
+	names := make([]string, 2*max(s.keys, batches.batch))
 	for i := range names {
 		names[i] = "u:" + strconv.Itoa(rand.IntN(s.keys))
 	}

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/seqd/seqd/allocator"
 	"github.com/seqd/seqd/internal/service"
 )
@@ -20,6 +22,20 @@ func (s *session) perform(st step) {
 		s.finishRun()
 	}
 	s.run.Hashes, s.run.Count = append(s.run.Hashes, st.hash), st.count
+}
+
+// extendRun adds the INCRs at the start of data to a run of them, and returns their length.
+func (s *session) extendRun(data []byte) (used int) {
+	hashes := s.run.Hashes
+	for len(hashes) < service.MaxKeys {
+		key, n := s.parser.incr(data[used:])
+		if n == 0 {
+			break
+		}
+		hashes, used = append(hashes, xxhash.Sum64(key)), used+n
+	}
+	s.run.Hashes = hashes
+	return used
 }
 
 func (s *session) finishRun() {

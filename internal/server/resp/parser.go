@@ -78,6 +78,27 @@ func (p *parser) next(data []byte) (int, error) {
 	return n, nil
 }
 
+// incr is next for the one request that clients send by the million. It returns the key and the length of
+// a whole INCR in the usual spelling, with a key of 1 to 99 bytes, and 0 for anything else.
+func (p *parser) incr(data []byte) (key []byte, n int) {
+	const upper, lower = "*2\r\n$4\r\nINCR\r\n$", "*2\r\n$4\r\nincr\r\n$"
+	if len(data) < len(upper)+len("1\r\nk\r\n") || p.at > 0 || string(data[:len(upper)]) != upper && string(data[:len(lower)]) != lower {
+		return nil, 0
+	}
+	from, size := len(upper)+1, int(data[len(upper)]-'0')
+	if size > 9 {
+		return nil, 0
+	}
+	if digit := data[from] - '0'; digit <= 9 {
+		from, size = from+1, size*10+int(digit)
+	}
+	to := from + 2 + size
+	if size == 0 || to+2 > len(data) || string(data[from:from+2]) != "\r\n" || string(data[to:to+2]) != "\r\n" {
+		return nil, 0
+	}
+	return data[from+2 : to], to + 2
+}
+
 // header reads a line such as "$3\r\n", and returns its number and its length, which is 0 if it is incomplete.
 func header(data []byte, kind byte) (number, n int, err error) {
 	if len(data) > 0 && data[0] != kind {

@@ -83,3 +83,23 @@ func FuzzParser(f *testing.F) {
 		}
 	})
 }
+
+// FuzzIncr holds the shortcut to what the full parser makes of the same bytes.
+func FuzzIncr(f *testing.F) {
+	for _, rest := range []string{"1\r\na\r\n", "10\r\n0123456789\r\n*", "01\r\na\r\n", "0\r\n\r\n\r\n", "2\r\na\r\n\r", "100\r\na\r\n", ":\r\n0123456789\r\n", "1\r\nab\n"} {
+		f.Add([]byte("*2\r\n$4\r\nINCR\r\n$" + rest))
+		f.Add([]byte("*2\r\n$4\r\nincr\r\n$" + rest))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		p := parser{maxArgs: 2, maxBytes: 1 << 10}
+		key, quick := p.incr(data)
+		n, err := p.next(data)
+		whole := err == nil && len(p.args) == 2 && len(p.args[1]) > 0
+		if quick > 0 && (!whole || n != quick || lookup(p.args[0]) != lookup([]byte("incr")) || !slices.Equal(key, p.args[1])) {
+			t.Fatalf("the shortcut read %q in %d bytes, and the parser %q in %d: %v", key, quick, p.args, n, err)
+		}
+		if whole && quick == 0 && len(p.args[1]) < 100 && slices.Equal(data[:n], encode([][]string{{"INCR", string(p.args[1])}})) {
+			t.Fatalf("the shortcut missed %q", data)
+		}
+	})
+}

@@ -56,6 +56,9 @@ func (s *session) admit(token string) error {
 // once there is plenty to write.
 func (s *session) serve(data []byte) (used int) {
 	for !s.quit && len(s.out.data) < replyBytes {
+		if s.admitted && s.transaction == nil && s.run.Count == 1 {
+			used += s.extendRun(data[used:])
+		}
 		n, err := s.parser.next(data[used:])
 		if err != nil {
 			s.hangUp(refusal("ERR Protocol error: " + err.Error()))
