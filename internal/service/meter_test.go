@@ -6,6 +6,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/seqd/seqd/allocator"
+	"github.com/seqd/seqd/internal/node"
 )
 
 // pass takes a call through the meter as if the allocator had answered it so.
@@ -17,7 +18,7 @@ func pass(c *Call, waited bool, outcomes ...allocator.Outcome) {
 }
 
 func meteredCall() (*Service, *Call) {
-	s := New(Config{})
+	s := New(Config{Node: new(node.Node)})
 	c := s.newCall()
 	c.batch.Count = 1
 	return s, c
