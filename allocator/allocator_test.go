@@ -238,3 +238,29 @@ func BenchmarkBatchOf1000(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/1000, "ns/key")
 }
+
+func TestARaiseLetsNoRepeatInALongBatchOvertake(t *testing.T) {
+	r, done := newRig(t, 1, 3*turn/2, 1<<30), make(chan struct{})
+	var raiser sync.WaitGroup
+	defer raiser.Wait()
+	defer close(done)
+	raiser.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			default:
+				r.raise(farHorizon)
+			}
+		}
+	})
+	var last int64
+	for range 10 {
+		left := r.Do(&Batch{Hashes: slices.Repeat([]uint64{7}, 100*turn), Count: 1}, &r.result)
+		for i, id := range r.result.IDs[:100*turn-left] {
+			if last++; id != last {
+				t.Fatalf("place %d got %d, want %d", i, id, last)
+			}
+		}
+	}
+}

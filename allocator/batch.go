@@ -109,11 +109,25 @@ func (a *Allocator) Do(b *Batch, r *Result) (unanswered int) {
 	for waiting := r.sorter.sort(a.cfg.Table, b.Hashes, len(a.stripes)); waiting != 0; {
 		index := a.lockAny(waiting)
 		waiting &^= 1 << index
-		unanswered += a.serve(index, r.sorter.keysOf(index), b, r, now)
+		unanswered += a.serveInTurns(index, r.sorter.keysOf(index), b, r, now)
 		a.stripes[index].mu.Unlock()
 	}
 	a.shed()
 	return unanswered
+}
+
+// turn is how many keys a batch answers before it lets others have their stripe.
+const turn = 1024
+
+// serveInTurns keeps the lock once a key is unanswered, or a raise could let a repeat of that key overtake it.
+func (a *Allocator) serveInTurns(stripe int, keys []group.Key, b *Batch, r *Result, now time.Duration) (unanswered int) {
+	for mu := &a.stripes[stripe].mu; len(keys) > turn && unanswered == 0; keys = keys[turn:] {
+		if unanswered = a.serve(stripe, keys[:turn], b, r, now); unanswered == 0 {
+			mu.Unlock()
+			mu.Lock() //nolint:staticcheck // A waiter that has starved gets the lock in between.
+		}
+	}
+	return unanswered + a.serve(stripe, keys, b, r, now)
 }
 
 // serve runs the keys of a stripe, whose lock is held, and returns how many it left unanswered.

@@ -90,8 +90,8 @@ func addKeys(t *testing.T, rpc seqdv1.SequenceServiceClient, keys int) {
 	}
 }
 
+// The floods take both cores, so no other test runs beside them.
 func TestOverload(t *testing.T) {
-	t.Parallel()
 	t.Run("stalled requests", overloadWithStalledRequests)
 	for _, f := range floods {
 		t.Run(f.name, func(t *testing.T) { overloadWith(t, 0, f) })
