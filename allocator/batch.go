@@ -124,7 +124,7 @@ func (a *Allocator) serveInTurns(stripe int, keys []group.Key, b *Batch, r *Resu
 	for mu := &a.stripes[stripe].mu; len(keys) > turn && unanswered == 0; keys = keys[turn:] {
 		if unanswered = a.serve(stripe, keys[:turn], b, r, now); unanswered == 0 {
 			mu.Unlock()
-			mu.Lock() //nolint:staticcheck // A waiter that has starved gets the lock in between.
+			mu.Lock() // A waiter that has starved gets the lock in between.
 		}
 	}
 	return unanswered + a.serve(stripe, keys, b, r, now)
