@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -66,16 +67,21 @@ func (d *dataDir) load() *snapshot.Counters {
 
 // Save does not sync the folder: if the rename is lost, keys jump and nothing worse.
 func (d *dataDir) Save(counters *snapshot.Counters) error {
-	partial := d.counters() + ".partial"
+	return replaceFile(d.counters(), counters.Encode)
+}
+
+// replaceFile leaves either the old file or the whole of the new one.
+func replaceFile(path string, write func(io.Writer) error) error {
+	partial := path + ".partial"
 	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(counters.Encode(file), file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
 		_ = os.Remove(partial)
 		return err
 	}
-	return os.Rename(partial, d.counters())
+	return os.Rename(partial, path)
 }
 
 func (d *dataDir) Clear() { _ = os.Remove(d.counters()) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -54,17 +55,10 @@ func modified(path string) time.Time {
 }
 
 func (d *dataDir) recordUse(era, place string) error {
-	partial := d.lastUseFile() + ".partial"
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	return replaceFile(d.lastUseFile(), func(file io.Writer) error {
+		_, err := fmt.Fprintf(file, "%s\n%s\n%s\n", lastUseMagic, era, place)
 		return err
-	}
-	_, err = fmt.Fprintf(file, "%s\n%s\n%s\n", lastUseMagic, era, place)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		_ = os.Remove(partial)
-		return err
-	}
-	return os.Rename(partial, d.lastUseFile())
+	})
 }
 
 // trackUse keeps the file true while the node runs. A failure does not stop the node, since order on
