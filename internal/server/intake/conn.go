@@ -21,7 +21,6 @@ type conn struct {
 	*net.TCPConn
 	listener     *Listener
 	closed, peer atomic.Bool
-	exempt       atomic.Bool   // from the budget, for either of those reasons
 	gone         chan struct{} // closed with the connection
 	turns        chan struct{}
 	reads        atomic.Int64 // beyond freeBytes, which show that a large request is still coming
@@ -35,6 +34,9 @@ type conn struct {
 	// held counts the bytes that wait for the client to read.
 	held atomic.Int64
 }
+
+// exempt reports whether the budget leaves the connection out.
+func (c *conn) exempt() bool { return c.closed.Load() || c.peer.Load() }
 
 func (c *conn) budget() *Budget { return c.listener.port.Budget }
 
@@ -71,7 +73,6 @@ func (c *conn) Close() error {
 func (c *conn) markClosed() {
 	already := c.closed.Swap(true)
 	if !already {
-		c.exempt.Store(true)
 		c.listener.open.Add(-1)
 		close(c.gone)
 	}
@@ -145,7 +146,6 @@ func (m Meter) Tight() bool { return m.conn != nil && m.conn.budget().tight.Load
 func (m Meter) Peer() {
 	if c := m.conn; c != nil && !c.peer.Load() {
 		c.peer.Store(true)
-		c.exempt.Store(true)
 		c.budget().forget(c)
 	}
 }

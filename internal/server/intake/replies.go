@@ -24,7 +24,7 @@ func (m Meter) Hold(bytes int) {
 		return
 	}
 	held := c.held.Add(int64(bytes))
-	if held > freeBytes && !c.exempt.Load() {
+	if held > freeBytes && !c.exempt() {
 		c.budget().reckon(c, 0)
 	}
 }
@@ -45,7 +45,7 @@ func (b *Budget) reckon(c *conn, paid int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	bytes := max(c.held.Load()-freeBytes, 0)
-	if c.exempt.Load() {
+	if c.exempt() {
 		bytes = 0
 	}
 	b.setDebt(c, bytes, paid)

@@ -28,7 +28,7 @@ func (b *Budget) borrow(c *conn) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	bytes := c.unfinished.Load() - freeBytes
-	if c.exempt.Load() || bytes <= 0 {
+	if c.exempt() || bytes <= 0 {
 		return // finished meanwhile, so nobody would repay
 	}
 	if c.loan == nil {
