@@ -62,22 +62,20 @@ func withServers(ctx context.Context, s settings, use func(servers) ([]row, erro
 }
 
 // withNode runs use on servers that have no peers.
-func withNode(ctx context.Context, binary string, use func(servers) ([]row, error), serveArgs ...string) (rows []row, err error) {
-	var on servers
-	if on.store, err = local.StartRedis(ctx); err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, on.store.Close()) }()
-	if on.resp, err = local.FreeAddr(ctx); err != nil {
-		return nil, err
-	}
-	config := local.Config{Binary: binary, Store: on.store.URL(), ServeArgs: append([]string{"--resp", on.resp}, serveArgs...)}
-	if on.cluster, err = local.StartCluster(ctx, config); err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, on.cluster.Close()) }()
-	on.node = on.cluster.Nodes()[0]
-	return use(on)
+func withNode(ctx context.Context, binary string, use func(servers) ([]row, error), serveArgs ...string) ([]row, error) {
+	return withRedis(ctx, nil, func(store *local.Redis) (rows []row, err error) {
+		resp, err := local.FreeAddr(ctx)
+		if err != nil {
+			return nil, err
+		}
+		config := local.Config{Binary: binary, Store: store.URL(), ServeArgs: append([]string{"--resp", resp}, serveArgs...)}
+		cluster, err := local.StartCluster(ctx, config)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, cluster.Close()) }()
+		return use(servers{cluster: cluster, node: cluster.Nodes()[0], resp: resp, store: store})
+	})
 }
 
 func withClient(cluster *local.Cluster, use func(target.Seqd) ([]row, error)) ([]row, error) {
