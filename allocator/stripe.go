@@ -10,7 +10,7 @@ import (
 )
 
 // A lock for each group would cost as much as answering a key, since a batch has few keys of any one. A
-// lock for the node would keep it to one core. So groups share a few, and a batch takes each once.
+// lock for the node would keep it to one core. So groups share a few, and a batch takes each once a turn.
 const minStripes, maxStripes = 16, 64
 
 // A stripe is the groups whose index leaves one remainder. It has a cache line to itself.
