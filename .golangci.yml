@@ -61,7 +61,7 @@ linters:
       - std-error-handling
     rules:
       # Under internal/, a method that only satisfies an interface needs no comment of its own.
-      - path: ^internal/
+      - path: (^|/)internal/
         linters: [revive]
         text: "exported: exported method"
 
