@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/metrics"
 	"github.com/seqd/seqd/internal/node"
 	"github.com/seqd/seqd/internal/ownership"
@@ -114,7 +115,7 @@ func (d *daemon) assemble(st *openedStore, dir *dataDir, groups int) (err error)
 	leasing.Address, leasing.Lease, leasing.Groups, leasing.Halt = cfg.Advertise, cfg.Lease, groups, cfg.OnStoreLoss == "halt"
 	leasing.Folder = dir.identity()
 	d.node = node.New(node.Config{
-		Lease: leasing, Peers: d.pool, Generators: cfg.Generators, File: dir, Saved: dir.load(), CountersWait: cfg.CountersWait,
+		Lease: leasing, Monotonic: lease.Monotonic, Peers: d.pool, Generators: cfg.Generators, File: dir, Saved: dir.load(), CountersWait: cfg.CountersWait,
 		Limits: ownership.Limits{Step: cfg.Step, MaxBytes: cfg.MaxMemory, Reserved: d.doors.memory, MaxHolds: cfg.MaxHolds},
 	})
 	d.service = service.New(service.Config{

@@ -41,7 +41,7 @@ func benchmarkSet(b *testing.B, settings string, batch int) {
 	n := r.start()
 	n.next()
 	time.Sleep(time.Until(r.time()))
-	n.cfg.Clock = lease.SystemClock
+	n.cfg.Clock, n.cfg.Monotonic = lease.SystemClock, lease.Monotonic
 	ids, req := make([]int64, batch), Request{Name: testName}
 	b.ResetTimer()
 	for left := b.N; left > 0; {

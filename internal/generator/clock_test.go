@@ -1,6 +1,7 @@
 package generator
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -13,7 +14,8 @@ func stepBack(t *testing.T, settings string, by time.Duration) (*rig, *testNode,
 	r := newRig(t, settings)
 	n := r.start()
 	last := n.next()
-	n.ahead = -by
+	r.now += longestStreak // a step is noticed when the streak ends
+	n.ahead = -by - longestStreak
 	return r, n, last
 }
 
@@ -29,6 +31,13 @@ func TestASmallStepBackIsWaitedOut(t *testing.T) {
 	}
 }
 
+func TestAStepBackIsNoticedWithinALongTick(t *testing.T) {
+	_, n, _ := stepBack(t, "on-clock-fault=refuse; unit=1s; layout=time:32 worker:4 sequence:8; epoch=2021-01-01", time.Second)
+	if ids, _, err := n.try(1); !errors.Is(err, ErrClock) {
+		t.Errorf("got %v, %v", ids, err)
+	}
+}
+
 func TestLogicalTimeGoesOnWithNoWait(t *testing.T) {
 	r, n, last := stepBack(t, "", 10*time.Second)
 	ids := n.now(10_000)
@@ -39,7 +48,7 @@ func TestLogicalTimeGoesOnWithNoWait(t *testing.T) {
 
 func TestASpareWorkerFollowsTheNewTime(t *testing.T) {
 	r, n, last := stepBack(t, "on-clock-fault=spare; workers=0-1", time.Second)
-	if id := n.next(); r.parts(id).Worker == r.parts(last).Worker || r.lead(id) != -time.Second {
+	if id := n.next(); r.parts(id).Worker == r.parts(last).Worker || r.lead(id) != n.ahead {
 		t.Errorf("got %+v after %+v", r.parts(id), r.parts(last))
 	}
 	if id := r.start().next(); r.parts(id).Worker != r.parts(last).Worker {

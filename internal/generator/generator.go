@@ -26,6 +26,7 @@ type generator struct {
 	refusal  error
 	removed  bool
 	clock    clockWatch
+	streak   streak
 	wokeAt   time.Duration
 	warnedAt time.Duration
 
@@ -62,6 +63,7 @@ func (g *generator) generate(ids []int64, req Request) (n int, stall Stall, err 
 	g.mu.Lock()
 	// Read under the lock, or two callers' readings could be taken for a step back.
 	now := g.set.cfg.Clock()
+	g.streak = streak{}
 	switch {
 	case g.removed:
 		stall = waitFor("the generator is being reconfigured")
@@ -106,9 +108,11 @@ func (g *generator) wake(now lease.Instant) {
 	}
 }
 
+// locked runs what may change the generator, and so ends its streak.
 func (g *generator) locked(f func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.streak = streak{}
 	f()
 }
 

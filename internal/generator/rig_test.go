@@ -113,7 +113,9 @@ func (r *rig) startAhead(ahead time.Duration) *testNode {
 	address, log := "node:"+strconv.Itoa(n.place), slog.New(slog.DiscardHandler)
 	clock := func() lease.Instant { return lease.Instant{Wall: r.time().Add(n.ahead).UnixMicro(), Mono: r.now} }
 	n.lease = lease.New(lease.Config{Store: r, Clock: clock, Random: r.rand.Uint64, Log: log, Wake: func() {}, Address: address, Lease: testLease, Groups: 1})
-	n.Set = NewSet(Config{Node: n.lease, Clock: clock, Log: log, Lease: testLease, Address: address, Wake: func() {}}, []Definition{r.def})
+	n.Set = NewSet(Config{
+		Node: n.lease, Clock: clock, Monotonic: func() time.Duration { return r.now }, Log: log, Lease: testLease, Address: address, Wake: func() {},
+	}, []Definition{r.def})
 	r.nodes[n.place] = n
 	r.until("the node has a lease", func() bool {
 		s := n.lease.View().Session

@@ -22,12 +22,14 @@ type Node interface {
 
 // Config sets up a Set.
 type Config struct {
-	Node    Node
-	Clock   lease.Clock
-	Log     *slog.Logger
-	Lease   time.Duration
-	RideOut time.Duration
-	Address string
+	Node  Node
+	Clock lease.Clock
+	// Monotonic is the Mono of Clock, at half the cost.
+	Monotonic func() time.Duration
+	Log       *slog.Logger
+	Lease     time.Duration
+	RideOut   time.Duration
+	Address   string
 	// Wake asks for Survey and Step to be called soon. It must not block.
 	Wake func()
 }
@@ -134,6 +136,12 @@ type Request struct {
 // Generate fills the first n of ids. If that is not all of them, there is a Stall or an error.
 func (s *Set) Generate(ids []int64, req Request) (n int, stall Stall, err error) {
 	g, err := s.lookup(req.Name)
+	if err == nil && len(ids) == 1 && !s.badClock.Load() {
+		if id, ok := g.continueStreak(req.Shard); ok {
+			ids[0] = id
+			return 1, Stall{}, nil
+		}
+	}
 	switch {
 	case err != nil:
 		return 0, Stall{}, err

@@ -22,6 +22,8 @@ const (
 type timeline struct {
 	layout *snowflake.Layout
 	worker int64
+	// perTick and sequenceMask are the layout's.
+	perTick, sequenceMask int64
 	// ceiling is a stored time. No tick that begins after it is used.
 	ceiling, lastTick int64
 	// current only moves forward. It is ahead of the clock while the timeline runs on logical time.
@@ -48,7 +50,7 @@ func newTimeline(d *Definition, worker, base, wall int64) *timeline {
 	// Tick 0 is left out, since it could make the ID 0.
 	first := max(tickAt(l, base)+1, tickAt(l, wall), 1)
 	return &timeline{
-		layout: l, worker: worker, current: position{tick: first},
+		layout: l, worker: worker, perTick: l.PerTick(), sequenceMask: sequenceMask(l), current: position{tick: first},
 		borrowing: d.borrow, borrowed: position{sequence: l.PerTick()},
 	}
 }

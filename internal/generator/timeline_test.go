@@ -70,3 +70,25 @@ func TestALayoutExpiresBeforeItWraps(t *testing.T) {
 		n.refuses(ErrRefused, "expired")
 	}
 }
+
+// One node takes its IDs singly, and so in streaks. The other never takes fewer than two.
+func TestSingleIDsAreThoseOfABatch(t *testing.T) {
+	for _, settings := range []string{"", "preset=butterfly", "borrow=true; layout=sequence:2 time:41 worker:4 sequence:2; epoch=2021-01-01"} {
+		r, other := newRig(t, settings), newRig(t, settings)
+		single, batched := r.start(), other.start()
+		r.run(time.Second)
+		other.run(time.Second)
+		for range 2000 {
+			passed := time.Duration(r.rand.IntN(700)) * time.Microsecond
+			r.now, other.now = r.now+passed, other.now+passed
+			count := 2 + r.rand.IntN(12)
+			var got []int64
+			for range count {
+				got = append(got, firstOf(single.try(1))...)
+			}
+			if want := firstOf(batched.try(count)); !slices.Equal(got, want) {
+				t.Fatalf("%q at %v: got %v, want %v", settings, r.now, got, want)
+			}
+		}
+	}
+}

@@ -33,7 +33,10 @@ type worker struct {
 func (w *worker) take(ids []int64, req Request, now lease.Instant) (n int, stall Stall, err error) {
 	stall = waitFor("it is claiming a worker ID")
 	if w.line != nil && !w.awaitsSpare() {
-		if n, stall, err = w.fromTimeline(w.line, ids, req.Shard, now); n == len(ids) || !w.line.spent(now.Wall) {
+		if n, stall, err = w.fromTimeline(w.line, ids, req.Shard, now); n == 1 && w.opaque == nil {
+			w.beginStreak(ids[0], req.Shard, now)
+		}
+		if n == len(ids) || !w.line.spent(now.Wall) {
 			return n, stall, err
 		}
 	}

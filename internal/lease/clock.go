@@ -47,3 +47,6 @@ func SystemClock() Instant {
 	now := time.Now()
 	return Instant{Wall: now.UnixMicro(), Mono: now.Sub(started)}
 }
+
+// Monotonic is the Mono of SystemClock.
+func Monotonic() time.Duration { return time.Since(started) }

@@ -53,6 +53,8 @@ type Config struct {
 	Lease  lease.Config
 	Limits ownership.Limits
 	Peers  Peers
+	// Monotonic is as in generator.Config.
+	Monotonic func() time.Duration
 	// Generators are those of the start. More can be configured later.
 	Generators []generator.Definition
 
@@ -105,7 +107,7 @@ func New(cfg Config) *Node {
 		WakeStep: waker(Work), WakeFetch: waker(Fetch), Changed: n.changed.raise, Jumped: cfg.Jumped,
 	})
 	n.generators = generator.NewSet(generator.Config{
-		Node: n.lease, Clock: leasing.Clock, Log: leasing.Log, Lease: leasing.Lease, RideOut: leasing.RideOut,
+		Node: n.lease, Clock: leasing.Clock, Monotonic: cfg.Monotonic, Log: leasing.Log, Lease: leasing.Lease, RideOut: leasing.RideOut,
 		Address: leasing.Address, Wake: waker(Work),
 	}, cfg.Generators)
 	return n

@@ -116,8 +116,8 @@ func (m *machine) start(leaseFor time.Duration) *process {
 			Address: m.address, Lease: leaseFor, Slots: w.slots, Durable: w.durable, Halt: w.halt, Exclusive: w.embedded,
 			RideOut: w.rideOut, Folder: fmt.Sprint(m.address, "/", m.folder),
 		},
-		Limits: ownership.Limits{Step: w.step, MaxBytes: w.maxBytes, MaxHolds: 1000},
-		Peers:  peers{p}, File: m, Saved: saved, CountersWait: w.countersWait, Generators: w.orders.defs,
+		Limits:    ownership.Limits{Step: w.step, MaxBytes: w.maxBytes, MaxHolds: 1000},
+		Monotonic: m.Now, Peers: peers{p}, File: m, Saved: saved, CountersWait: w.countersWait, Generators: w.orders.defs,
 		Jumped: func(j ownership.Jump) { w.excuses.judgeJump(p, j) },
 		Wake:   func(task node.Task) { p.tasks[task].wake() },
 	})
