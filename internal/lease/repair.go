@@ -36,7 +36,7 @@ func (s *Session) carry(p *poll) (carried bool) {
 		return false
 	}
 	if s.worked {
-		st.origin, st.floor, st.repairs, st.names = s.lastOpen.public(), s.lastOpen.floor, s.lastOpen.repair.Number, s.nameIDs()
+		st.origin, st.floor, st.repairs, st.names = s.lastOpen.public(), s.lastOpen.floor, max(s.lastOpen.repair.Number, s.sentRepair), s.nameIDs()
 		s.statement = st.encode()
 		s.owed++
 	}
@@ -93,6 +93,7 @@ func (n *Node) repair(ctx context.Context, p *poll) (opened bool, err error) {
 	if !s.repairing() {
 		return false, nil
 	}
+	s.sentRepair = open.repair.Number
 	// The others join anew, since they may have come with another slot table.
 	err = n.cfg.Store.Swap(ctx, p.history, append(listAsGone(rawGone, p.at.Wall, membersOf(p.era.id, others)...),
 		store.Change{Name: eraName, Old: p.rawEra, New: open.encode()},

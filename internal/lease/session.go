@@ -70,6 +70,7 @@ type Session struct {
 	joinInDoubt bool          // an attempt to join got no answer
 	serving     bool          // its heartbeat has said so
 	statement   string        // from its entry into a repairable era until it has cleared that up
+	sentRepair  int64         // the number of the last repair that it tried to end, which others may have seen
 	left        []string      // the eras that it has been carried out of
 }
 
