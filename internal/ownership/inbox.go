@@ -27,7 +27,7 @@ type expectation struct {
 	from   lease.Peer
 	token  string
 	groups []int
-	// failedFor leaves out the time spent behind other pulls.
+	// failedFor leaves out the time spent waiting for other pulls to end.
 	failedFor time.Duration
 }
 
@@ -48,17 +48,13 @@ func (b *inbox) expect(from lease.Peer, token string, index int) {
 	b.expected[i].groups = append(b.expected[i].groups, index)
 }
 
-func (b *inbox) next() (e expectation, found bool) {
+func (b *inbox) takeExpected() (expected []expectation) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.expected) == 0 {
-		return e, false
-	}
-	e, b.expected = b.expected[0], b.expected[1:]
-	return e, true
+	expected, b.expected = b.expected, nil
+	return expected
 }
 
-// retry puts an expectation behind the others, so that one unreachable node holds up no other's groups.
 func (b *inbox) retry(e expectation) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -96,34 +92,41 @@ func (h *holdings) openArrivals() {
 	}
 }
 
-// Fetch makes one attempt to pull counters, and returns how long the next can wait.
+// Fetch makes one attempt at each pull, and returns how long the next can wait. They run side by side, or
+// the counters behind one that keeps failing would be dropped before their turn.
 func (o *Owner) Fetch(ctx context.Context) time.Duration {
 	h := o.holdings.Load()
 	if h == nil {
 		return Idle
 	}
-	e, found := h.inbox.next()
-	if !found {
+	expected := h.inbox.takeExpected()
+	if len(expected) == 0 {
 		return Idle
 	}
+	o.cfg.Peers.Together(len(expected), func(i int) { h.pull(ctx, expected[i]) })
+	return o.pullPause()
+}
+
+func (o *Owner) pullPause() time.Duration { return o.cfg.Lease / 60 }
+
+func (h *holdings) pull(ctx context.Context, e expectation) {
+	o := h.Owner
 	want, began := Pull{o.cfg.View().Era, e.token, e.groups}, o.now()
 	counters, err := o.cfg.Peers.Pull(ctx, e.from, want)
 	if err == nil && (counters.Era != want.Era || counters.Token != want.Token) {
 		err = errors.New("it sent other counters")
 	}
-	pause := o.cfg.Lease / 60
-	e.failedFor += o.now() - began + pause
+	e.failedFor += o.now() - began + o.pullPause()
 	switch _, listed := o.cfg.View().Peer(e.from.ID); {
 	case err == nil:
 		o.cfg.Peers.Received(e.from, want)
 	case listed && e.failedFor < pullLeases*o.cfg.Lease:
 		h.inbox.retry(e)
-		return pause
+		return
 	default:
 		o.cfg.Log.Warn("cannot pull counters", "from", e.from.Address, "groups", len(e.groups), "error", err)
 		counters = &snapshot.Counters{}
 	}
 	h.inbox.deliver(e, counters)
 	o.cfg.WakeStep()
-	return 0
 }

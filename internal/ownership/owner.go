@@ -26,6 +26,8 @@ type Peers interface {
 	Pull(ctx context.Context, from lease.Peer, want Pull) (*snapshot.Counters, error)
 	// Received tells a node that a pull has arrived. It does not block, and may be lost.
 	Received(from lease.Peer, got Pull)
+	// Together calls f for each number below n, all at once, and waits for them.
+	Together(n int, f func(i int))
 }
 
 // Pull names the counters of some groups that were released together.

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/backoff"
 
 	"github.com/seqd/seqd/internal/access"
+	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/peer/peerv1"
 )
@@ -28,6 +29,7 @@ var errClosed = errors.New("this node is stopping")
 // Pool holds a connection to each peer. They are kept by identity, so a restarted node is not made to
 // wait out the backoff that its predecessor earned.
 type Pool struct {
+	dispatch.SystemClock
 	timeout time.Duration
 	secure  []grpc.DialOption
 

@@ -3,7 +3,6 @@ package peer
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,11 +18,7 @@ import (
 // Greet implements node.Peers.
 func (p *Pool) Greet(ctx context.Context, from string, to []lease.Peer) []node.Greeting {
 	greetings := make([]node.Greeting, len(to))
-	var all sync.WaitGroup
-	for i, peer := range to {
-		all.Go(func() { greetings[i] = p.greet(ctx, from, peer) })
-	}
-	all.Wait()
+	p.Together(len(to), func(i int) { greetings[i] = p.greet(ctx, from, to[i]) })
 	return greetings
 }
 
