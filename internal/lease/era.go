@@ -31,7 +31,8 @@ type era struct {
 
 // Repair is the nodes' writing back of what a store had lost.
 type Repair struct {
-	// Number counts the repairs since the last floor, and is 0 for no repair.
+	// Number counts the repairs since the last floor, and is 0 for no repair. One whose end was sent counts,
+	// whether or not that landed.
 	Number int64
 	// After is later than every reading of a clock before the repair, as a floor would be.
 	After int64

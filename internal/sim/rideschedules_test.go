@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/seqd/seqd/internal/store"
@@ -251,6 +252,25 @@ var schedulesOfRides = map[string]func(script){
 		s.wait(6 * time.Second)
 		s.store.flush()
 		s.wait(6 * time.Second)
+		s.settle(time.Minute)
+		s.requireNoFloor()
+	},
+	// A ends a repair, and the store is flushed before A has read that. Only C, a newcomer, has seen it, and
+	// C is away until the next repair has ended.
+	"flush as a repair ends": func(s script) {
+		s.up(s.a)
+		s.wait(time.Second)
+		s.store.flush()
+		ends := func(c store.Change) bool { return c.Name == "era" && strings.Contains(c.New, "repaired") }
+		s.until("the repair's end", s.onWrite(s.a, ends, func(t *trip) {
+			s.after(t.there, func() { s.cutOff(s.a.process, time.Second) })
+		}))
+		s.wait(10 * time.Millisecond)
+		s.c.start(scriptLease)
+		s.until("C's join", func() bool { return len(s.c.process.node.View().Peers) == 2 })
+		s.cutOff(s.c.process, 4*time.Second)
+		s.store.flush()
+		s.keepCalling(6 * time.Second)
 		s.settle(time.Minute)
 		s.requireNoFloor()
 	},

@@ -80,6 +80,7 @@ var mutants = []mutant{
 	{rule: "restaters name each other", file: "lease/repair.go", old: " || other != id && !slices.Contains(theirs.names, id)", new: " || other == id && false", by: "expulsion on the old primary"},
 	{rule: "times resume above a repair", file: "lease/session.go", old: "max(e.floor, e.repair.After)", new: "e.floor"},
 	{rule: "a repair is no loss to the expelled", file: "lease/judge.go", old: "|| repaired ||", new: "|| repaired && false ||", breaks: gaps, by: "expelled before a repair"},
+	{rule: "a repair's number is used once", file: "lease/repair.go", old: "	s.sentRepair = open.repair.Number\n", new: "", breaks: gaps, by: "flush as a repair ends"},
 
 	// Holds and eviction.
 	{rule: "a hold holds settled back", file: "../group/holds.go", old: "settled = queue[0].id - 1", new: "settled = highest"},
