@@ -22,8 +22,10 @@ type SystemClock struct{}
 
 var started = time.Now()
 
+// Now implements Clock.
 func (SystemClock) Now() time.Duration { return time.Since(started) }
 
+// Wait implements Clock.
 func (SystemClock) Wait(ctx context.Context, changed <-chan struct{}, d time.Duration) {
 	// A timer would fire a millisecond late, which is many ticks of a fine layout.
 	if d < 100*time.Microsecond {
@@ -39,6 +41,7 @@ func (SystemClock) Wait(ctx context.Context, changed <-chan struct{}, d time.Dur
 	}
 }
 
+// Together implements Clock.
 func (SystemClock) Together(n int, f func(int)) {
 	var all sync.WaitGroup
 	for i := range n {
