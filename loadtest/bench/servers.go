@@ -12,6 +12,7 @@ import (
 	"github.com/seqd/seqd/internal/local"
 	"github.com/seqd/seqd/loadtest/internal/drive"
 	"github.com/seqd/seqd/loadtest/internal/target"
+	"github.com/seqd/seqd/loadtest/internal/workload"
 )
 
 const (
@@ -110,19 +111,19 @@ func fillNode(ctx context.Context, node *local.Node, keys int) error {
 	return fill(ctx, seqd, keys)
 }
 
-// fill takes one ID for each of u:0, u:1 and so on. The names are as short as real ones, because
+// fill takes one ID for each key. The names, such as u:000042, are as short as real ones, because
 // Redis stores them.
 func fill(ctx context.Context, to drive.Target, keys int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for caller := range fillCallers {
 		group.Go(func() error {
-			names, buf := make([]string, fillBatch), make([]int64, fillBatch)
+			namer, numbers, buf := workload.NewKeys("u:", keys).NewNamer(fillBatch), make([]uint32, fillBatch), make([]int64, fillBatch)
 			for first := caller * fillBatch; first < keys; first += fillCallers * fillBatch {
 				n := min(fillBatch, keys-first)
 				for i := range n {
-					names[i] = "u:" + strconv.Itoa(first+i)
+					numbers[i] = uint32(first + i)
 				}
-				if _, err := to.NextBatch(ctx, names[:n], buf[:n]); err != nil {
+				if _, err := to.NextBatch(ctx, namer.Name(numbers[:n]), buf[:n]); err != nil {
 					return fmt.Errorf("create keys: %w", err)
 				}
 			}

@@ -4,13 +4,13 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/seqd/seqd/loadtest/internal/target"
+	"github.com/seqd/seqd/loadtest/internal/workload"
 )
 
 // uncheckedCallers keep about as many keys in flight as redis-benchmark's 50 pipelines of 256.
@@ -18,22 +18,18 @@ const uncheckedCallers = 12
 
 // unchecked is batches through the Go client, with no look at the IDs, as redis-benchmark takes none.
 func unchecked(s settings, name string, on servers, seqd target.Seqd) *side {
-	// Twice as many draws as keys reach most of them. The names are made beforehand, and hashed in each call.
-	names := make([]string, 2*max(s.keys, batches.batch))
-	for i := range names {
-		names[i] = "u:" + strconv.Itoa(rand.IntN(s.keys))
-	}
+	keys := workload.NewKeys("u:", s.keys)
 	run := func(ctx context.Context, d time.Duration) (sample, error) {
 		var callers errgroup.Group
 		var taken atomic.Int64
 		began, before := time.Now(), on.node.ProcessorTime()
-		for range uncheckedCallers {
+		for caller := range uncheckedCallers {
 			callers.Go(func() (err error) {
-				ids := make([]int64, batches.batch)
-				for err == nil && time.Since(began) < d {
-					from := rand.IntN(len(names) - len(ids))
-					_, err = seqd.NextBatch(ctx, names[from:from+len(ids)], ids)
-					taken.Add(int64(len(ids)))
+				// As in redis-benchmark, each call draws its keys and spells their names.
+				picker, namer := workload.NewPicker(workload.Uniform, s.keys, rand.Uint64(), caller), keys.NewNamer(batches.batch)
+				for drawn := make([]uint32, batches.batch); err == nil && time.Since(began) < d; taken.Add(int64(len(drawn))) {
+					picker.Pick(drawn)
+					_, err = seqd.NextBatch(ctx, namer.Name(drawn), nil)
 				}
 				return err
 			})
