@@ -71,8 +71,10 @@ func (r *routes) split(p part) []part {
 type splitCall[R any] struct {
 	ask   exchange[R]
 	parts sync.WaitGroup
+	size  int
 	// Each place in values is written by the one part that holds its key.
 	values []R
+	made   sync.Once
 
 	mu       sync.Mutex
 	failures []Failure
@@ -86,12 +88,13 @@ func runSplit[R any](k call, hashes []uint64, args []int64, ask exchange[R]) (va
 	if err := k.err(); err != nil {
 		return make([]R, len(hashes)), false, err
 	}
-	s := &splitCall[R]{ask: ask, values: make([]R, len(hashes))}
-	if len(hashes) > 0 {
-		k.bound()
-		s.run(k, s.fork(k, part{hashes: hashes, args: args}))
-		s.parts.Wait()
+	if len(hashes) == 0 {
+		return []R{}, false, nil
 	}
+	s := &splitCall[R]{ask: ask, size: len(hashes)}
+	k.bound()
+	s.run(k, s.fork(k, part{hashes: hashes, args: args}))
+	s.parts.Wait()
 	return s.values, s.retried, batchError(s.failures)
 }
 
@@ -126,7 +129,13 @@ func (s *splitCall[R]) run(k call, p part) {
 
 // record keeps what is final in r, and returns the keys to try again with the cause of one.
 func (s *splitCall[R]) record(p *part, r *reply[R]) (rest part, cause error) {
-	if r.err == nil && r.failed == nil {
+	complete := r.err == nil && r.failed == nil
+	if complete && p.places == nil {
+		s.values = r.values
+		return rest, nil
+	}
+	s.made.Do(func() { s.values = make([]R, s.size) })
+	if complete {
 		for i, value := range r.values {
 			s.values[p.place(i)] = value
 		}

@@ -65,8 +65,10 @@ func (t *table) home(tag uint64) int {
 	return int((hi ^ lo) * 0x9e3779b97f4a7c15 >> 32 * uint64(t.size) >> 32)
 }
 
-// homeBucket is nil for an empty table.
 func (t *table) homeBucket(tag uint64) *bucket {
+	if t.size == 0 {
+		return &noBucket
+	}
 	return (*bucket)(unsafe.Add(unsafe.Pointer(t.start), t.home(tag)*bucketBytes))
 }
 

@@ -8,7 +8,9 @@ type Warmer struct {
 }
 
 // Add notes a key for the next Warm. Its group must not change until then, and must stay in use.
-func (w *Warmer) Add(g *Group, key uint64) { w.homes = append(w.homes, g.counters.home(key)) }
+func (w *Warmer) Add(g *Group, key uint64) {
+	w.homes = append(w.homes, g.counters.of(key).homeBucket(key>>16))
+}
 
 // Warm reads the memory in which the noted keys are likely to be, and forgets them.
 func (w *Warmer) Warm() {
@@ -28,11 +30,35 @@ func (w *Warmer) touch(homes []*bucket) {
 // noBucket stands for the home of a key that has no table. It is never written.
 var noBucket bucket
 
-func (ts *tables) home(key uint64) *bucket {
-	if rank := int(uint16(key)); rank < len(ts.byRank) && ts.byRank[rank].size > 0 {
-		return ts.byRank[rank].homeBucket(key >> 16)
+// noTable stands for the table of a key that has none. It is never written.
+var noTable table
+
+func (ts *tables) of(key uint64) *table {
+	if rank := int(uint16(key)); rank < len(ts.byRank) {
+		return &ts.byRank[rank]
 	}
-	return &noBucket
+	return &noTable
+}
+
+// locate finds and warms the homes of at most a window of keys. Each step from a group to a bucket is
+// a miss, and has a loop of its own: the shorter the loop, the more misses overlap.
+func (w *Warmer) locate(groups []*Group, keys []Key, homes *[window]*bucket) {
+	var tables [window]*table
+	for i, k := range keys {
+		tables[i] = &noTable
+		if g := groups[k.Group]; g != nil {
+			tables[i] = g.counters.of(k.Key)
+		}
+	}
+	var sum uint32
+	for _, t := range tables[:len(keys)] {
+		sum += t.size
+	}
+	w.sum += uint64(sum)
+	for i, k := range keys {
+		homes[i] = tables[i].homeBucket(k.Key >> 16)
+	}
+	w.touch(homes[:len(keys)])
 }
 
 // Key is one key of a batch, with the index of its group and its position in the batch.
@@ -57,13 +83,7 @@ func (w *Warmer) NextEach(groups []*Group, keys []Key, count int64, ids []int64)
 	for len(keys) > 0 {
 		some := keys[:min(len(keys), window)]
 		keys = keys[len(some):]
-		for i := range some {
-			homes[i] = &noBucket
-			if g := groups[some[i].Group]; g != nil {
-				homes[i] = g.counters.home(some[i].Key)
-			}
-		}
-		w.touch(homes[:len(some)])
+		w.locate(groups, some, &homes)
 		for i, k := range some {
 			g, home, tag := groups[k.Group], homes[i], k.Key>>16
 			var e *entry
