@@ -35,6 +35,8 @@ type Config struct {
 	Reserved func() int64
 	// MaxHolds caps the open holds.
 	MaxHolds int64
+	// Mirrors allows Mirror, at some cost to every batch.
+	Mirrors bool
 	// Wake is called when Due has something new. It must not block.
 	Wake func()
 	// Evicted, if not nil, is called each time a group drops its counters. It must not block.
@@ -61,10 +63,11 @@ func (a *Allocator) jumped(j Jump) {
 // Allocator holds the groups that one lease covers. It is safe for concurrent use.
 type Allocator struct {
 	cfg Config
-	// Both have an entry for each group, under the lock of its stripe. groups has nil for one that is not open.
-	groups  []*group.Group
-	owned   []ownedGroup
-	stripes []stripe
+	// These have an entry for each group, under the lock of its stripe. groups has nil for one that is not open.
+	groups   []*group.Group
+	journals []Journal
+	owned    []ownedGroup
+	stripes  []stripe
 
 	bytes, holds, memos atomic.Int64 // the sums over the groups
 	evicting            sync.Mutex
@@ -80,14 +83,25 @@ type ownedGroup struct {
 	group        *group.Group // as in Allocator.groups
 	bytes        atomic.Int64 // of the group, written under the lock
 	holds, memos int64
+	clock        time.Duration
 	pace
+}
+
+// at returns the time to give the group. Batches bring their readings out of order, and a Replica can
+// follow the holds only on a clock that never goes back.
+func (s *ownedGroup) at(now time.Duration) time.Duration {
+	s.clock = max(s.clock, now)
+	return s.clock
 }
 
 // New returns an Allocator with no group open.
 func New(cfg Config) *Allocator {
 	now, _ := cfg.Lease.Check()
 	n := cfg.Table.Groups()
-	return &Allocator{cfg: cfg, forecastAt: now, groups: make([]*group.Group, n), owned: make([]ownedGroup, n), stripes: newStripes(n)}
+	return &Allocator{
+		cfg: cfg, forecastAt: now, stripes: newStripes(n),
+		groups: make([]*group.Group, n), journals: make([]Journal, n), owned: make([]ownedGroup, n),
+	}
 }
 
 // Open starts answering for a group, which the Allocator then owns. Its ceiling must be one that the
@@ -96,7 +110,7 @@ func (a *Allocator) Open(index int, g *group.Group) {
 	now, _ := a.cfg.Lease.Check()
 	s, mu := a.lock(index)
 	a.groups[index], s.group, s.want, s.rate, s.sampled = g, g, 0, 0, g.High()
-	g.Expire(now) // the time of its holds runs from here
+	g.Expire(s.at(now)) // the time of its holds runs from here
 	s.restart(now, max(a.cfg.Step, g.Ceiling()-g.High()))
 	if g.Ceiling()-g.High() < (a.cfg.Step+1)/2 {
 		a.enqueue(index)
@@ -114,12 +128,15 @@ func (a *Allocator) Close(index int) *group.Group {
 	defer mu.Unlock()
 	g := s.group
 	if g != nil {
-		g.Expire(now)
+		g.Expire(s.at(now))
 	}
 	a.groups[index], s.group = nil, nil
 	a.account(s)
 	return g
 }
+
+// Used returns the memory that the counters take, without a lock.
+func (a *Allocator) Used() int64 { return a.bytes.Load() }
 
 // Size returns the number of counters in open groups, and the memory that they take.
 func (a *Allocator) Size() (keys, bytes int64) {
@@ -209,6 +226,7 @@ func (a *Allocator) shed() {
 		if largest.group != nil {
 			a.jumped(Jump{Group: index, From: largest.group.Base(), To: largest.group.High(), Evicted: true})
 			largest.group.Evict()
+			a.note(entryEvict, index)
 			a.account(largest)
 			if a.cfg.Evicted != nil {
 				a.cfg.Evicted()

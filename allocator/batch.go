@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/seqd/seqd/group"
+	"github.com/seqd/seqd/router"
 )
 
 // Op is what a batch does with each of its keys. The values travel between nodes.
@@ -73,11 +74,16 @@ type Result struct {
 
 	sorter sorter
 	warmer group.Warmer
+
+	debts    []debt
+	mirrored []group.Key
+	table    *router.Table
 }
 
 // Reset gives each key of a batch the outcome o and no ID.
 func (r *Result) Reset(b *Batch, o Outcome) {
 	n := len(b.Hashes)
+	r.forgetDebts()
 	r.IDs, r.Outcomes, r.Settled = resize(r.IDs, n), resize(r.Outcomes, n), r.Settled[:0]
 	if b.Op == Sync {
 		r.Settled = resize(r.Settled, n)
@@ -94,7 +100,8 @@ func (r *Result) Reset(b *Batch, o Outcome) {
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
-// Do answers what it can of a batch, and returns the number of keys left unanswered.
+// Do answers what it can of a batch, and returns the number of keys left unanswered. If any group is
+// mirrored, the result may be Provisional.
 //
 // The lease is checked here, after the batch has been received. A process that stalls after the check
 // may answer late, but only calls that began while it was still the owner.
@@ -132,6 +139,13 @@ func (a *Allocator) serveInTurns(stripe int, keys []group.Key, b *Batch, r *Resu
 
 // serve runs the keys of a stripe, whose lock is held, and returns how many it left unanswered.
 func (a *Allocator) serve(stripe int, keys []group.Key, b *Batch, r *Result, now time.Duration) (unanswered int) {
+	if a.cfg.Mirrors {
+		return a.serveMirrored(stripe, keys, b, r, now)
+	}
+	return a.serveAlone(stripe, keys, b, r, now)
+}
+
+func (a *Allocator) serveAlone(stripe int, keys []group.Key, b *Batch, r *Result, now time.Duration) (unanswered int) {
 	heat, shift := a.stripes[stripe].heat, bits.TrailingZeros(uint(len(a.stripes)))
 	for _, k := range keys {
 		heat[k.Group>>shift]++
@@ -160,7 +174,7 @@ func (a *Allocator) serve(stripe int, keys []group.Key, b *Batch, r *Result, now
 			unanswered++
 			continue
 		}
-		r.Outcomes[k.Position] = a.serveOne(k, b, r, now, &room)
+		r.Outcomes[k.Position] = a.serveOne(k, b, r, s.at(now), &room)
 		if !r.Outcomes[k.Position].Answered() {
 			unanswered++
 		}

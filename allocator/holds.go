@@ -55,8 +55,9 @@ func (a *Allocator) Expire() {
 	now, _ := a.cfg.Lease.Check()
 	for i := range a.owned {
 		s, mu := a.lock(i)
-		if s.group != nil {
-			s.group.Expire(now)
+		if s.group != nil && s.holds+s.memos > 0 {
+			s.group.Expire(s.at(now))
+			a.note(entryExpire, i, int64(s.clock))
 			a.account(s)
 		}
 		mu.Unlock()

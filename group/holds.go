@@ -231,6 +231,13 @@ func (g *Group) Expire(now time.Duration) {
 	}
 }
 
+// Pause stops the time of the holds until the next reading, which may be of another clock.
+func (g *Group) Pause() {
+	if g.holds != nil {
+		g.holds.running = false
+	}
+}
+
 // Holds returns how many holds are open, as of the last Expire, and how many memos about holds are
 // remembered.
 func (g *Group) Holds() (open, remembered int64) {

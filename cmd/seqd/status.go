@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,21 +18,28 @@ import (
 
 func newStatusCommand() *cobra.Command {
 	var remote remoteFlags
+	var wait time.Duration
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show nodes, groups, leases and the store's health",
 		Long: `Show the cluster as one node sees it: the first in --addr that answers.
 
-This works while the store is down. The exit code says only whether a node
-answered; scripts should read "ready" and "problem" from --json. A node that
-rides out the store's absence has no problem, and "away_ms" under "store".`,
+This works while the store is down. Without --wait-standbys, the exit code says
+only whether a node answered; scripts should read "ready" and "problem" from
+--json. A node that rides out the store's absence has no problem, and "away_ms"
+under "store".`,
 		Example: `  seqd status
-  seqd status --addr 10.0.0.5:7400 --json`,
+  seqd status --addr 10.0.0.5:7400 --json
+  seqd status --wait-standbys 1m    # between the nodes of a rolling restart`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			reply, err := ask(cmd.Context(), &remote, func(ctx context.Context, conn *grpc.ClientConn) (*seqdv1.StatusResponse, error) {
-				return seqdv1.NewAdminServiceClient(conn).Status(ctx, &seqdv1.StatusRequest{})
-			})
+			reply, err := askStatus(cmd.Context(), &remote)
+			for deadline := time.Now().Add(wait); wait > 0 && lacksStandbys(reply, err) != nil; reply, err = askStatus(cmd.Context(), &remote) {
+				if time.Now().After(deadline) || cmd.Context().Err() != nil {
+					return fmt.Errorf("after %v: %w", wait, lacksStandbys(reply, err))
+				}
+				time.Sleep(100 * time.Millisecond)
+			}
 			if err != nil {
 				return err
 			}
@@ -39,7 +47,28 @@ rides out the store's absence has no problem, and "away_ms" under "store".`,
 		},
 	}
 	remote.add(cmd.Flags())
+	cmd.Flags().DurationVar(&wait, "wait-standbys", 0, "first wait up to this long until every group has a standby, and fail otherwise")
 	return cmd
+}
+
+func askStatus(ctx context.Context, remote *remoteFlags) (*seqdv1.StatusResponse, error) {
+	return ask(ctx, remote, func(ctx context.Context, conn *grpc.ClientConn) (*seqdv1.StatusResponse, error) {
+		return seqdv1.NewAdminServiceClient(conn).Status(ctx, &seqdv1.StatusRequest{})
+	})
+}
+
+func lacksStandbys(s *seqdv1.StatusResponse, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case !s.GetReady():
+		return errors.New("the node is not ready")
+	case !s.GetStandby():
+		return errors.New("no node runs with --standby")
+	case s.GetUnprotectedGroups() > 0:
+		return fmt.Errorf("%d of %d groups have no standby", s.GetUnprotectedGroups(), s.GetGroups())
+	}
+	return nil
 }
 
 func tenths(ms int64) time.Duration {
@@ -72,6 +101,14 @@ func formatStatus(s *seqdv1.StatusResponse) string {
 		row("Era", "%s, floor %d (recovered at %s)", s.GetEra(), s.GetFloor(), time.UnixMicro(s.GetFloor()).UTC().Format(time.RFC3339))
 	}
 	row("Groups", "%d, of which %d unowned", s.GetGroups(), s.GetUnownedGroups())
+	switch copies := humanize.IBytes(uint64(s.GetStandbyBytes())); {
+	case !s.GetStandby():
+		row("Standbys", "off, so a crash makes IDs jump; see --standby")
+	case s.GetUnprotectedGroups() > 0:
+		row("Standbys", "MISSING for %s, whose IDs a crash would move; copies take %s on this node", counted(int64(s.GetUnprotectedGroups()), "group"), copies)
+	default:
+		row("Standbys", "every group has one; copies take %s on this node", copies)
+	}
 	row("Counters", "%s in %s on this node", humanize.Comma(s.GetKeys()), humanize.IBytes(uint64(s.GetCounterBytes())))
 	row("Holds", "%s open on this node", humanize.Comma(s.GetOpenHolds()))
 	if slices.ContainsFunc(s.GetNodes(), func(n *seqdv1.NodeStatus) bool { return n.GetSelf() && n.GetBadClock() }) {
@@ -115,6 +152,12 @@ func formatStatus(s *seqdv1.StatusResponse) string {
 		state := node.GetState()
 		if node.GetBadClock() {
 			state += ", BAD CLOCK"
+		}
+		if s.GetStandby() && !node.GetStandby() {
+			state += ", no --standby"
+		}
+		if node.GetZone() != "" {
+			state += " in " + node.GetZone()
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%v\t%v\n", id, node.GetAddress(), state, node.GetGroups(),
 			time.Duration(node.GetLeaseMs())*time.Millisecond, time.Duration(node.GetSilentMs())*time.Millisecond)

@@ -49,6 +49,9 @@ type Config struct {
 	IfEmpty     string
 	OnStoreLoss string
 
+	Standby bool
+	Zone    string
+
 	GRPC, Advertise string
 	// HTTP and RESP are off if empty.
 	HTTP, RESP string
@@ -135,6 +138,8 @@ func (c *Config) check() error {
 		return bad("--data-dir must name a folder")
 	case c.Lease < minLease || c.Lease > lease.Skew:
 		return bad("--lease %v: it must be %v to %v", c.Lease, minLease, lease.Skew)
+	case c.Zone != "" && (!namespacePattern.MatchString(c.Zone) || c.Zone == "-"):
+		return bad("--zone %q: use a name of 1 to 64 letters, digits and _.:-", c.Zone)
 	case c.DrainTimeout <= 0:
 		return bad("--drain-timeout must be positive")
 	case c.CountersWait < 0:

@@ -72,7 +72,7 @@ func Run(ctx context.Context, cfg Config) error {
 	defer tasks.Wait()
 	defer stop()
 	tasks.Go(func() { d.node.Run(running) })
-	tasks.Go(func() { d.pool.Run(running, d.node.View) })
+	tasks.Go(func() { d.pool.Run(running, d.node.View, func() []string { return d.node.Routes().Ousted }) })
 	tasks.Go(func() { st.watchSafety(running) })
 	tasks.Go(func() { dir.trackUse(running, st.place(), d.node.View) })
 	tasks.Go(func() { paceCollector(running) })
@@ -113,7 +113,7 @@ func (d *daemon) assemble(st *openedStore, dir *dataDir, groups int) (err error)
 	leasing := st.leaseConfig()
 	leasing.Store = d.doors.metrics.AddStore(leasing.Store)
 	leasing.Address, leasing.Lease, leasing.Groups, leasing.Halt = cfg.Advertise, cfg.Lease, groups, cfg.OnStoreLoss == "halt"
-	leasing.Folder = dir.identity()
+	leasing.Folder, leasing.Standby, leasing.Zone = dir.identity(), cfg.Standby, cfg.Zone
 	d.node = node.New(node.Config{
 		Lease: leasing, Monotonic: lease.Monotonic, Peers: d.pool, Generators: cfg.Generators, File: dir, Saved: dir.load(), CountersWait: cfg.CountersWait,
 		Limits: ownership.Limits{Step: cfg.Step, MaxBytes: cfg.MaxMemory, Reserved: d.doors.memory, MaxHolds: cfg.MaxHolds},

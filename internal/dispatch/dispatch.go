@@ -24,6 +24,9 @@ const (
 	// forwardWait is how long a peer may keep a forwarded call before this node looks at the routes again.
 	forwardWait = time.Second
 
+	// confirmWait is the least that a call waits for a standby, since giving up burns its IDs.
+	confirmWait = time.Second
+
 	firstPause = time.Millisecond
 	lastPause  = 25 * time.Millisecond
 	pollEvery  = 50 * time.Millisecond
@@ -38,6 +41,7 @@ var ErrOverloaded = errors.New("too many calls are waiting")
 // Node is the part of a node.Node that calls need.
 type Node interface {
 	Answer(*allocator.Batch, *allocator.Result) (unanswered int)
+	Conclude(*allocator.Batch, *allocator.Result) (withdrawn int)
 	Routes() *ownership.Routes
 	Lifecycle() node.Lifecycle
 	Changed() <-chan struct{}
@@ -106,7 +110,7 @@ func (d *Dispatcher) Counts() *Counts { return &d.counts }
 // An errand is what is left of a call.
 type errand interface {
 	// try does what can be done here, and says what to do about the rest.
-	try() plan
+	try(ctx context.Context, left time.Duration) plan
 	// size is how many keys or IDs are left, and 0 once the errand is over, well or badly.
 	size() int
 }
@@ -139,7 +143,7 @@ func (d *Dispatcher) admit(ctx context.Context, e errand, trip Trip, keys int) e
 func (d *Dispatcher) run(ctx context.Context, e errand, hops int, deadline time.Duration) {
 	for pause := firstPause; ; pause = min(2*pause, lastPause) {
 		changed := d.cfg.Node.Changed()
-		next := e.try()
+		next := e.try(ctx, deadline-d.cfg.Clock.Now())
 		switch {
 		case e.size() == 0:
 			return

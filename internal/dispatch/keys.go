@@ -4,15 +4,37 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/seqd/seqd/allocator"
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/ownership"
 )
 
+// Confirm waits up to a limit for the standbys that a provisional result needs, and returns how many answers
+// it has had to take back. It refuses no call, since the IDs are taken already.
+func (d *Dispatcher) Confirm(ctx context.Context, limit time.Duration, b *allocator.Batch, r *allocator.Result) (withdrawn int) {
+	if !r.Provisional() {
+		return 0
+	}
+	limit = max(limit, confirmWait)
+	deadline := d.cfg.Clock.Now() + limit
+	for left := limit; left > 0 && ctx.Err() == nil; left = deadline - d.cfg.Clock.Now() {
+		undecided := r.Undecided()
+		if undecided == nil {
+			break
+		}
+		d.cfg.Clock.Wait(ctx, undecided, left)
+	}
+	return d.cfg.Node.Conclude(b, r)
+}
+
 // Finish sees through the keys that a first attempt at a batch left unanswered. Those that it cannot
 // answer in time keep the outcome of their last attempt.
 func (d *Dispatcher) Finish(ctx context.Context, trip Trip, b *allocator.Batch, r *allocator.Result) error {
+	began := d.cfg.Clock.Now()
+	d.Confirm(ctx, trip.Wait, b, r)
+	trip.Wait -= d.cfg.Clock.Now() - began
 	e := &keys{d: d, batch: b, result: r}
 	for i, o := range r.Outcomes {
 		if !o.Answered() {
@@ -21,6 +43,9 @@ func (d *Dispatcher) Finish(ctx context.Context, trip Trip, b *allocator.Batch, 
 		if o == allocator.AtCeiling {
 			d.counts.CeilingWaits.Add(1)
 		}
+	}
+	if len(e.left) == 0 {
+		return nil
 	}
 	return d.admit(ctx, e, trip, len(b.Hashes))
 }
@@ -39,7 +64,7 @@ const here = -1
 func (e *keys) size() int { return len(e.left) }
 
 // try sends keys with different owners their own ways, so that a dead node delays only its own.
-func (e *keys) try() plan {
+func (e *keys) try(ctx context.Context, left time.Duration) plan {
 	routes, byOwner := e.d.cfg.Node.Routes(), map[int][]int{}
 	for _, i := range e.left {
 		owner := e.owner(routes, e.batch.Hashes[i])
@@ -55,6 +80,7 @@ func (e *keys) try() plan {
 		default:
 			b, r := e.ownBatch()
 			e.d.cfg.Node.Answer(b, r)
+			e.d.Confirm(ctx, left, b, r)
 			e.keep(r)
 		}
 	}

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/seqd/seqd/internal/generator"
 	"github.com/seqd/seqd/internal/lease"
@@ -28,7 +29,7 @@ func (e *RefusedError) Error() string { return e.Err.Error() }
 // Fill waits and forwards until an order is filled. With an error it returns what it has so far.
 func (d *Dispatcher) Fill(ctx context.Context, trip Trip, order Order) ([]int64, error) {
 	e := &ids{d: d, order: order, ids: make([]int64, order.Count)}
-	e.try()
+	e.try(ctx, 0)
 	if e.size() > 0 {
 		e.note(d.admit(ctx, e, trip, order.Count))
 	}
@@ -69,7 +70,7 @@ func (e *ids) size() int {
 	return len(e.ids) - e.filled
 }
 
-func (e *ids) try() plan {
+func (e *ids) try(context.Context, time.Duration) plan {
 	var n int
 	n, e.stall, e.err = e.d.cfg.Generators.Generate(e.ids[e.filled:], e.order.Request)
 	e.filled += n
@@ -110,7 +111,7 @@ func (e *advance) size() int {
 	return 1
 }
 
-func (e *advance) try() plan {
+func (e *advance) try(context.Context, time.Duration) plan {
 	e.stall, e.err = e.d.cfg.Generators.Advance(e.name, e.id)
 	return plan{wait: e.stall.For}
 }

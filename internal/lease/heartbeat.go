@@ -42,6 +42,11 @@ type heartbeat struct {
 	names []string
 	// restated says that it came into this era with a statement.
 	restated bool
+	// standby says that it keeps its groups on standbys, and is one.
+	standby bool
+	zone    string
+	// protected counts its groups that have a standby.
+	protected int64
 }
 
 func either(is bool, yes, no string) string {
@@ -58,7 +63,8 @@ func (f *fields) micros() time.Duration { return time.Duration(f.number()) * tim
 func (h heartbeat) encode() string {
 	return encode(decimal(h.count), decimal(h.acked), micros(h.patience), decimal(h.wall),
 		string(h.state), h.address, h.confirmed, either(h.badClock, "bad", "ok"),
-		decimal(revision), micros(h.lease), micros(h.rideOut), h.folder, strings.Join(h.names, ","), either(h.restated, "restated", ""))
+		decimal(revision), micros(h.lease), micros(h.rideOut), h.folder, strings.Join(h.names, ","), either(h.restated, "restated", ""),
+		either(h.standby, "standby", ""), h.zone, decimal(h.protected))
 }
 
 func parseHeartbeat(name, raw string) (heartbeat, error) {
@@ -75,6 +81,9 @@ func parseHeartbeat(name, raw string) (heartbeat, error) {
 	if h.revision >= 2 {
 		h.lease, h.rideOut, h.folder = f.micros(), f.micros(), f.text()
 		h.names, h.restated = strings.Split(f.text(), ","), f.text() == "restated"
+	}
+	if h.revision >= 2 && f.more() {
+		h.standby, h.zone, h.protected = f.text() == "standby", f.text(), f.number()
 	}
 	return h, f.err
 }

@@ -17,7 +17,7 @@ type known struct {
 	// read is the record as it was last found, and damaged says that it could not be understood.
 	read    string
 	damaged bool
-	// own is this session's last acknowledged claim or raise, or else the release that it has sent since.
+	// own is this session's last acknowledged claim or raise, or else the release or link that it has sent since.
 	own string
 }
 
@@ -38,9 +38,9 @@ func (k *knowledge) noteRead(r *Record) {
 	}
 }
 
-// noteSent takes in a write before it is sent. A release may land unheard, and be claimed.
+// noteSent takes in a write before it is sent. A release or a link may land unheard, and be claimed.
 func (k *knowledge) noteSent(r *Record, self string) {
-	if r.Owner == self && r.Token != "" {
+	if r.Owner == self && (r.Token != "" || r.Link != "") {
 		k.of(r.Name).own = r.raw
 	}
 }

@@ -46,6 +46,7 @@ func (n *Node) writeHeartbeat(ctx context.Context, p *poll, confirmed string, ot
 		count: s.renewals.tried, acked: s.renewals.acked, patience: n.cfg.Lease, wall: sent.Wall,
 		state: n.state(sent), address: n.cfg.Address, confirmed: confirmed, badClock: n.badClock.Load(),
 		revision: revision, lease: n.cfg.Lease, rideOut: n.cfg.RideOut, folder: n.cfg.Folder, names: names, restated: s.statement != "",
+		standby: n.cfg.Standby, zone: n.cfg.Zone, protected: n.protected.Load(),
 	}
 	if n.rides(p) {
 		beat.patience = max(n.cfg.Lease, n.cfg.RideOut)

@@ -32,6 +32,9 @@ type Config struct {
 	RideOut time.Duration
 	// Folder, if not empty, names a data folder whose lock this node holds. It has no spaces.
 	Folder string
+	// Standby and Zone are told to the other nodes. Zone has no spaces.
+	Standby bool
+	Zone    string
 	// Slots, if set, is a slot table that the node knows already, and need not decode or build. Groups sizes
 	// a new one, when the store has lost its own and this node knows none.
 	Slots  Slots
@@ -51,8 +54,9 @@ type Node struct {
 	cfg  Config
 	view atomic.Pointer[View]
 
-	intent   atomic.Int32
-	badClock atomic.Bool
+	intent    atomic.Int32
+	badClock  atomic.Bool
+	protected atomic.Int64
 
 	// The rest belongs to Beat.
 	session *Session

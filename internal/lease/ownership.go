@@ -74,6 +74,7 @@ func (s *Session) Release(ctx context.Context, records []*Record, token, success
 		}
 		next[i] = *r
 		next[i].Token, next[i].Successor, next[i].raw = token, successor, ""
+		next[i].Standby, next[i].Link = "", ""
 		if successor == "" && r.kind == announced {
 			next[i].SavedAt = s.cfg.Address
 		}

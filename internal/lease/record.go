@@ -30,6 +30,9 @@ type Record struct {
 	Successor string
 	// SavedAt is the address of the node that has those counters on its disk, if the record says.
 	SavedAt string
+	// Standby is the identity that may take a group over without waiting for a lease, and Link names the
+	// copy that it must go on from.
+	Standby, Link string
 	// Err says why the record cannot be read. Nobody owns or claims such a one.
 	Err error
 
@@ -68,14 +71,16 @@ func (r *Record) heldBy(owner string, ceiling int64) Record {
 }
 
 func (r *Record) encode() string {
-	values := []string{r.Owner, decimal(r.Epoch), decimal(r.Ceiling)}
-	if r.Token != "" {
-		values = append(values, r.Token, r.Successor)
+	values := []string{r.Owner, decimal(r.Epoch), decimal(r.Ceiling), r.Token, r.Successor, r.SavedAt, r.Standby, r.Link}
+	switch {
+	case r.Link != "":
+		return encode(values...)
+	case r.SavedAt != "":
+		return encode(values[:6]...)
+	case r.Token != "":
+		return encode(values[:5]...)
 	}
-	if r.SavedAt != "" {
-		values = append(values, r.SavedAt)
-	}
-	return encode(values...)
+	return encode(values[:3]...)
 }
 
 // parse returns what the record is if the store holds raw.
@@ -92,6 +97,9 @@ func (r *Record) parse(raw string) Record {
 	}
 	if f.more() {
 		next.SavedAt = f.text()
+	}
+	if f.more() {
+		next.Standby, next.Link = f.text(), f.text()
 	}
 	if next.Ceiling >= 1<<53 {
 		f.fail()

@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -66,13 +67,15 @@ func parseStatement(name, raw string) (st statement, err error) {
 type version struct {
 	Record
 	own bool
+	// ousted is a claim that its standby may have taken over.
+	ousted bool
 }
 
-func (v version) held() bool { return v.own && v.Token == "" }
+func (v version) held() bool { return v.own && v.Token == "" && !v.ousted }
 
-// beats reports whether v is later than w. A claim that its owner has not released is the last there is,
-// since the owner's lease ran when it said so. Of two in one epoch, the other was never acknowledged, or
-// came before its release.
+// beats reports whether v is later than w. A claim that its owner has not released, nor its standby taken,
+// is the last there is, since the owner's lease ran when it said so. Of two in one epoch, the other was
+// never acknowledged, or came before its release.
 func (v version) beats(w version) bool {
 	switch {
 	case v.held() != w.held():
@@ -85,35 +88,61 @@ func (v version) beats(w version) bool {
 	return v.Token != "" && w.Token == ""
 }
 
+// accounts are all that the statements say of one record.
+type accounts struct {
+	versions []version
+	// ceiling and epoch are the highest of any, and claimed has the epoch of each node's own.
+	ceiling, epoch int64
+	claimed        map[string]int64
+}
+
 // merge returns the writes that make every record what the statements, by identity, show it to have been.
 // What the store has of them counts for nothing: it may be from any branch of its past.
 func merge(statements map[string]statement) (changes []store.Change, err error) {
-	latest, ceilings, epochs := map[string]version{}, map[string]int64{}, map[string]int64{}
+	all := map[string]*accounts{}
 	for _, id := range slices.Sorted(maps.Keys(statements)) {
 		for _, e := range statements[id].entries {
-			blank := Record{Name: e.name}
-			ceilings[e.name] = max(ceilings[e.name], e.ceiling)
-			for _, v := range []version{{blank.parse(e.read), false}, {blank.parse(e.own), true}} {
-				if v.Err != nil {
-					return nil, v.Err
-				}
-				epochs[e.name] = max(epochs[e.name], v.Epoch)
-				// A node that is here speaks for itself. What it does not call its own was never acknowledged to it.
-				_, here := statements[v.Owner]
-				if v.raw != "" && (v.own || !here) && v.beats(latest[e.name]) {
-					latest[e.name] = v
-				}
+			if all[e.name] == nil {
+				all[e.name] = &accounts{claimed: map[string]int64{}}
+			}
+			a, blank := all[e.name], Record{Name: e.name}
+			read, own := blank.parse(e.read), blank.parse(e.own)
+			if err := cmp.Or(read.Err, own.Err); err != nil {
+				return nil, err
+			}
+			a.ceiling, a.epoch, a.claimed[id] = max(a.ceiling, e.ceiling), max(a.epoch, read.Epoch, own.Epoch), own.Epoch
+			// A node that is here speaks for itself. What it does not call its own was never acknowledged to it.
+			if _, here := statements[read.Owner]; read.raw != "" && !here {
+				read.Standby, read.Link = "", "" // only an owner knows which link binds it
+				a.versions = append(a.versions, version{Record: read})
+			}
+			if own.raw != "" {
+				a.versions = append(a.versions, version{Record: own, own: true})
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(ceilings)) {
-		r := latest[name].Record
-		// A claim that was never acknowledged can hide the one before it, which has used the token.
-		if r.Token != "" && epochs[name] > r.Epoch+1 {
-			r = Record{Epoch: epochs[name]}
-		}
-		r.Epoch, r.Ceiling = max(r.Epoch, 1), max(r.Ceiling, ceilings[name])
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		r := all[name].latest(statements)
 		changes = append(changes, store.Change{Name: name, New: r.encode(), Blind: true})
 	}
 	return changes, nil
+}
+
+func (a *accounts) latest(statements map[string]statement) Record {
+	var latest version
+	for _, v := range a.versions {
+		if _, here := statements[v.Standby]; v.Link != "" {
+			v.ousted = a.claimed[v.Standby] > v.Epoch || !here && a.epoch > v.Epoch
+		}
+		if v.beats(latest) {
+			latest = v
+		}
+	}
+	r := latest.Record
+	// A claim that was never acknowledged can hide the one before it, which has used the token or the link.
+	if r.Token != "" && a.epoch > r.Epoch+1 || latest.ousted {
+		r = Record{Epoch: a.epoch}
+	}
+	r.Epoch, r.Ceiling = max(r.Epoch, 1), max(r.Ceiling, a.ceiling)
+	return r
 }

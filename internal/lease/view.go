@@ -57,6 +57,11 @@ type Peer struct {
 	// Silent is how long its heartbeat has been watched standing still.
 	Silent   time.Duration
 	BadClock bool
+	// Standby says that it keeps its groups on standbys, and is one.
+	Standby bool
+	Zone    string
+	// Protected counts its groups that have a standby.
+	Protected int64
 
 	firstRelease bool // it knows an era only by its own ID
 }
@@ -90,7 +95,10 @@ func (v *View) Leased() bool { return v.Session != nil && v.Session.Margin() > 0
 func (n *Node) listed() []Peer {
 	peers := make([]Peer, len(n.peers))
 	for i, p := range n.peers {
-		peers[i] = Peer{ID: p.id, Address: p.address, State: p.state, Lease: p.lease, Silent: p.stood, BadClock: p.badClock, firstRelease: p.revision == 0}
+		peers[i] = Peer{
+			ID: p.id, Address: p.address, State: p.state, Lease: p.lease, Silent: p.stood, BadClock: p.badClock,
+			Standby: p.standby, Zone: p.zone, Protected: p.protected, firstRelease: p.revision == 0,
+		}
 		// Its own heartbeat never changes behind a node's back, and so would seem to stand still for ever.
 		if n.session != nil && p.id == n.session.id {
 			peers[i].Silent = 0

@@ -32,6 +32,8 @@ const (
 	Talk
 	// Ride asks for promises while the lease cannot be renewed.
 	Ride
+	// Watch finds the links to and from standbys that have fallen silent.
+	Watch
 	// Tasks is the number of tasks.
 	Tasks
 )
@@ -103,6 +105,7 @@ func New(cfg Config) *Node {
 	cfg.Limits.Outlast = leasing.RideOut
 	n.groups = ownership.New(ownership.Config{
 		Clock: leasing.Clock, Log: leasing.Log, Address: leasing.Address, Lease: leasing.Lease, Exclusive: leasing.Exclusive,
+		Standby: leasing.Standby, Zone: leasing.Zone,
 		View: n.View, Limits: cfg.Limits, Peers: cfg.Peers, File: cfg.File, Saved: cfg.Saved, CountersWait: cfg.CountersWait,
 		WakeStep: waker(Work), WakeFetch: waker(Fetch), Changed: n.changed.raise, Jumped: cfg.Jumped,
 	})
@@ -124,6 +127,8 @@ func (n *Node) Step(ctx context.Context, task Task) time.Duration {
 		return n.groups.Fetch(ctx)
 	case Ride:
 		return n.ride(ctx)
+	case Watch:
+		return n.groups.Watch()
 	default:
 		return min(n.greet(ctx), n.askForRoutes(ctx))
 	}
@@ -139,6 +144,7 @@ func (n *Node) Generators() *generator.Set { return n.generators }
 func (n *Node) View() *lease.View { return n.lease.View() }
 
 // Answer answers what this node can of a batch at once, and returns the number of keys left unanswered.
+// The result may be provisional.
 func (n *Node) Answer(b *allocator.Batch, r *allocator.Result) (unanswered int) {
 	if alloc := n.groups.Routes().Allocator; alloc != nil {
 		return alloc.Do(b, r)
@@ -146,6 +152,9 @@ func (n *Node) Answer(b *allocator.Batch, r *allocator.Result) (unanswered int) 
 	r.Reset(b, allocator.NoLease)
 	return len(b.Hashes)
 }
+
+// Conclude makes a provisional result final, and returns how many answers it has taken back.
+func (*Node) Conclude(b *allocator.Batch, r *allocator.Result) (withdrawn int) { return r.Conclude(b) }
 
 // Changed returns a channel that is closed when a call that had to wait is worth another attempt.
 func (n *Node) Changed() <-chan struct{} { return n.changed.wait() }

@@ -59,6 +59,7 @@ func (n *Node) work(ctx context.Context) time.Duration {
 		behind = view.Session.CatchUp(ctx)
 	}
 	rest, err := n.groups.Step(ctx, view, draining)
+	n.lease.SetProtected(n.groups.Counts().Protected.Load())
 	if err == nil && view.Session != nil {
 		var supplied bool
 		supplied, err = n.generators.Step(ctx, view)

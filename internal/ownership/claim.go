@@ -24,6 +24,7 @@ func (h *holdings) claim(ctx context.Context) (bool, error) {
 	for _, g := range groups {
 		h.endClaim(g)
 	}
+	h.announce(groups)
 	h.cfg.Changed()
 	return true, nil
 }
@@ -33,6 +34,19 @@ func (h *holdings) sendClaim(ctx context.Context) ([]*standing, error) {
 	if state := h.view.State(); !valid || h.finished || state != lease.Serving && state != lease.Leaving {
 		return nil, nil
 	}
+	groups, err := h.sendTakeover(ctx)
+	if len(groups) == 0 {
+		groups, err = h.claimWanted(ctx, now)
+	}
+	if errors.Is(err, lease.ErrStale) {
+		for _, g := range groups {
+			g.on(notOurs)
+		}
+	}
+	return groups, err
+}
+
+func (h *holdings) claimWanted(ctx context.Context, now time.Duration) ([]*standing, error) {
 	floor, horizon := h.session.Floor(), h.session.Horizon()
 	var lead *standing
 	groups := h.first(lease.MaxRecords, func(g *standing) bool {
@@ -50,13 +64,7 @@ func (h *holdings) sendClaim(ctx context.Context) ([]*standing, error) {
 	for i, g := range groups {
 		ceilings[i] = h.beginClaim(g, floor, horizon)
 	}
-	err := h.session.Claim(ctx, recordsOf(groups), ceilings)
-	if errors.Is(err, lease.ErrStale) {
-		for _, g := range groups {
-			g.on(notOurs)
-		}
-	}
-	return groups, err
+	return groups, h.session.Claim(ctx, recordsOf(groups), ceilings)
 }
 
 func (h *holdings) wants(g *standing, floor int64, now time.Duration) bool {
@@ -71,7 +79,7 @@ func (h *holdings) wants(g *standing, floor int64, now time.Duration) bool {
 	switch {
 	case r.Token == "":
 		_, listed := h.view.Peer(r.Owner)
-		return r.Owner == me || placedHere && !listed
+		return (r.Owner == me || placedHere && !listed) && !h.leftToStandby(g, now)
 	case !hasCounters(r, floor):
 		return placedHere
 	case r.Successor == me || h.savedUnder(r.Token):

@@ -7,8 +7,11 @@ type Counts struct {
 	// Given groups were closed for a handoff. Received ones were opened with the counters of one, and
 	// FailedHandoffs without them.
 	Given, Received, FailedHandoffs atomic.Int64
-	// Takeovers were claimed from an owner that never released them.
-	Takeovers atomic.Int64
+	// Takeovers were claimed from an owner that never released them, without their counters. Promotions
+	// were claimed by this node as their standby.
+	Takeovers, Promotions atomic.Int64
+	// These are here now, with a standby and without. Both are 0 unless Config.Standby is set.
+	Protected, Unprotected atomic.Int64
 	// Abandoned are those whose counters a drain could neither pass on nor save.
 	Abandoned         atomic.Int64
 	Raises, Evictions atomic.Int64

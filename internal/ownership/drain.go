@@ -42,6 +42,20 @@ func (o *Owner) Drained() bool {
 
 // abandon ends the holdings of a session that is over.
 func (h *holdings) abandon(draining bool) {
+	for i := range h.groups {
+		if g := &h.groups[i]; g.cover != bare {
+			h.alloc.Close(i)
+			h.uncover(g, false)
+		}
+	}
+	for _, l := range h.links() {
+		l.End()
+	}
+	for _, c := range h.copies.list() {
+		c.Seal()
+	}
+	h.counts.Protected.Store(0)
+	h.counts.Unprotected.Store(0)
 	if draining {
 		h.counts.Abandoned.Add(int64(len(h.first(len(h.groups), held))))
 	}

@@ -2,6 +2,7 @@ package ownership
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/seqd/seqd/allocator"
@@ -19,11 +20,13 @@ const (
 // only that session's lease can validate, so nothing that arrives late can leak into the next.
 type holdings struct {
 	*Owner
-	session *lease.Session
-	alloc   *allocator.Allocator
-	inbox   inbox
-	outbox  outbox
-	nudges  nudges
+	session  *lease.Session
+	alloc    *allocator.Allocator
+	inbox    inbox
+	outbox   outbox
+	nudges   nudges
+	copies   copies
+	outgoing atomic.Pointer[[]outgoing]
 
 	// The rest belongs to Step.
 	view     *lease.View
@@ -38,14 +41,21 @@ type holdings struct {
 	awaited   string // the last token of saved counters for which a wait was logged
 	// finished says that the drain has closed the last group, so nothing more is claimed.
 	finished bool
+
+	standbys *placement.Ring
+	// reachedBy are the nodes that have a link to this one, and lapsed those whose last fell silent.
+	reachedBy, lapsed []string
+	relievedAt        time.Duration
+	alone             bool
 }
 
 func (o *Owner) newHoldings(s *lease.Session) *holdings {
 	h := &holdings{
-		Owner: o, session: s, groups: make([]standing, s.Table.Groups()), ring: placement.New(s.Table.Groups()),
+		Owner: o, session: s, groups: make([]standing, s.Table.Groups()),
+		ring: placement.New(s.Table.Groups()), standbys: placement.New(s.Table.Groups()),
 		alloc: allocator.New(allocator.Config{
 			Table: s.Table, Lease: s, Step: o.cfg.Step, MaxBytes: o.cfg.MaxBytes, Reserved: o.cfg.Reserved, MaxHolds: o.cfg.MaxHolds, Outlast: o.cfg.Outlast,
-			Wake: o.cfg.WakeStep, Evicted: func() { o.counts.Evictions.Add(1) }, Jumped: o.jumps.noteLocal,
+			Mirrors: o.cfg.Standby, Wake: o.cfg.WakeStep, Evicted: func() { o.counts.Evictions.Add(1) }, Jumped: o.jumps.noteLocal,
 		}),
 	}
 	for g := range h.groups {
@@ -66,19 +76,29 @@ func (h *holdings) step(ctx context.Context) (time.Duration, error) {
 		h.alloc.Expire()
 		h.alloc.Forecast()
 	}
+	unbound, err := h.unbind(ctx)
+	if err != nil {
+		return 0, err
+	}
 	rest, err := h.raise(ctx)
 	if err != nil {
 		return 0, err
 	}
+	h.collectSealed()
 	if err := h.survey(ctx); err != nil {
 		return 0, err
 	}
+	h.dropCopies()
 	claimed, err := h.claim(ctx)
 	if err != nil {
 		return 0, err
 	}
 	released, err := h.release(ctx)
-	if claimed || released {
+	if unbound || claimed || err != nil {
+		return 0, err
+	}
+	protected, err := h.protect(ctx)
+	if released || protected {
 		rest = 0
 	}
 	return rest, err

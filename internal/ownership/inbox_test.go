@@ -12,6 +12,7 @@ import (
 	"github.com/seqd/seqd/group"
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/snapshot"
+	"github.com/seqd/seqd/internal/standby"
 )
 
 const testLease = 3 * time.Second
@@ -19,8 +20,9 @@ const testLease = 3 * time.Second
 // senders are earlier owners. Each pull from the silent one fails after a lease.
 type senders struct{ silent lease.Peer }
 
-func (senders) Nudge(lease.Peer, []int)   {}
-func (senders) Received(lease.Peer, Pull) {}
+func (senders) Carry(lease.Peer, *standby.Link) {}
+func (senders) Nudge(lease.Peer, []int)         {}
+func (senders) Received(lease.Peer, Pull)       {}
 
 func (s senders) Pull(_ context.Context, from lease.Peer, want Pull) (*snapshot.Counters, error) {
 	if from.ID == s.silent.ID {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/snapshot"
+	"github.com/seqd/seqd/internal/standby"
 )
 
 // Idle is the rest of a step that has nothing to do until it is woken.
@@ -26,6 +27,8 @@ type Peers interface {
 	Pull(ctx context.Context, from lease.Peer, want Pull) (*snapshot.Counters, error)
 	// Received tells a node that a pull has arrived. It does not block, and may be lost.
 	Received(from lease.Peer, got Pull)
+	// Carry takes a link's frames to the node's Accept until it is done, or ends it. It does not block.
+	Carry(to lease.Peer, l *standby.Link)
 	// Together calls f for each number below n, all at once, and waits for them.
 	Together(n int, f func(i int))
 }
@@ -48,8 +51,9 @@ type Config struct {
 	Log     *slog.Logger
 	Address string
 	Lease   time.Duration
-	// Exclusive is lease.Config.Exclusive.
-	Exclusive bool
+	// These are as in lease.Config.
+	Exclusive, Standby bool
+	Zone               string
 	// View returns the latest view, which may be later than the one that a Step was given.
 	View func() *lease.View
 
@@ -74,14 +78,16 @@ type Limits struct {
 	Outlast                  time.Duration
 }
 
-// Owner holds one process's groups, through all its sessions. One goroutine calls Step, another calls
-// Fetch, and any may call the rest.
+// Owner holds one process's groups, through all its sessions. Step, Fetch and Watch have a goroutine
+// each, and any may call the rest.
 type Owner struct {
 	cfg      Config
 	holdings atomic.Pointer[holdings] // nil while the node has no session
 	routes   atomic.Pointer[Routes]
 	counts   Counts
 	jumps    jumpLog
+
+	watchedAt time.Duration // belongs to Watch
 }
 
 // New returns an Owner that holds nothing.
@@ -113,5 +119,6 @@ func (o *Owner) Step(ctx context.Context, view *lease.View, draining bool) (time
 	}
 	h.view, h.draining = view, draining
 	defer h.publish()
+	defer h.countUnprotected()
 	return h.step(ctx)
 }

@@ -36,6 +36,11 @@ func (h *holdings) release(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	err := h.session.Release(ctx, recordsOf(groups), to.counters.Token, to.successor.ID)
+	if err == nil {
+		for _, g := range groups {
+			h.uncover(g, true)
+		}
+	}
 	// A release whose reply was lost makes the next attempt stale.
 	if to.successor.ID != "" && (err == nil || errors.Is(err, lease.ErrStale)) {
 		h.cfg.Peers.Nudge(to.successor, indexes)
@@ -69,7 +74,7 @@ func (h *holdings) closeMisplaced(now time.Duration) bool {
 		}
 		if to == nil {
 			successor, listed := h.view.Peer(placed)
-			if !listed || successor.Silent > successor.Lease/2 {
+			if !listed || successor.Silent > successor.Lease/2 || !h.canPull(successor) {
 				continue
 			}
 			to = h.newHandoff(successor, now)

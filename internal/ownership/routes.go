@@ -9,6 +9,7 @@ import (
 
 	"github.com/seqd/seqd/allocator"
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/placement"
 	"github.com/seqd/seqd/router"
 )
 
@@ -26,6 +27,11 @@ type Routes struct {
 	Self  int
 	// Owners has, for each group, the position of the node that has it or is about to, or -1.
 	Owners []int32
+	// Ring says where the groups should be.
+	Ring *placement.Ring
+	// Ousted are listed nodes that fell silent and have lost all their groups to standbys. A call that hangs
+	// at one is better made again.
+	Ousted []string
 	// Unowned counts the groups that no listed node has yet opened, as far as this one can tell.
 	Unowned int
 	// Saved counts those of them whose counters are in the File of a node that has yet to come back.
@@ -44,14 +50,35 @@ func (r *Routes) Replaced(nodes []lease.Peer, owners []int32) *Routes {
 		return nil
 	}
 	next := *r
-	next.Nodes, next.Owners, next.Self = nodes, owners, -1
+	next.Nodes, next.Owners, next.Self, next.Ousted = nodes, owners, -1, nil
 	return next.versioned()
+}
+
+// Unprotected counts the cluster's groups that have no standby, by the heartbeats of the listed nodes. Those that
+// have yet to move count too, since they will lose theirs for a moment. So do those of a node that is silent.
+func (r *Routes) Unprotected(listed []lease.Peer) int {
+	inPlace := map[string]int64{}
+	for group, at := range r.Owners {
+		if at >= 0 && r.Nodes[at].ID == r.Ring.Owner(group).ID {
+			inPlace[r.Nodes[at].ID]++
+		}
+	}
+	unprotected := int64(len(r.Owners))
+	for _, p := range listed {
+		if p.Silent < p.Lease/2 {
+			unprotected -= min(p.Protected, inPlace[p.ID])
+		}
+	}
+	return int(unprotected)
 }
 
 func (r *Routes) versioned() *Routes {
 	data := []byte(r.Era)
 	for _, p := range r.Nodes {
 		data = append(data, p.ID...)
+	}
+	for _, id := range r.Ousted {
+		data = append(data, id...)
 	}
 	for _, at := range r.Owners {
 		data = binary.LittleEndian.AppendUint16(data, uint16(at))
@@ -62,7 +89,7 @@ func (r *Routes) versioned() *Routes {
 
 func (h *holdings) publish() {
 	old := h.Routes()
-	r := Routes{Allocator: h.alloc, Table: h.session.Table, Era: h.view.Era, Nodes: h.view.Peers, Owners: old.Owners}
+	r := Routes{Allocator: h.alloc, Table: h.session.Table, Era: h.view.Era, Nodes: h.view.Peers, Owners: old.Owners, Ring: h.ring}
 	position := func(id string) int { return slices.IndexFunc(r.Nodes, func(p lease.Peer) bool { return p.ID == id }) }
 	r.Self = position(h.session.ID())
 
@@ -94,10 +121,15 @@ func (h *holdings) publish() {
 			r.Owners[i] = int32(at)
 		}
 	}
+	for _, p := range r.Nodes {
+		if slices.Contains(h.lapsed, p.ID) && !slices.Contains(r.Owners, int32(position(p.ID))) {
+			r.Ousted = append(r.Ousted, p.ID)
+		}
+	}
 	if r.Damage != nil && old.Damage == nil {
 		h.cfg.Log.Error("a group cannot be served", "error", r.Damage)
 	}
-	if !same || r.Unowned != old.Unowned || r.Saved != old.Saved || (r.Damage == nil) != (old.Damage == nil) {
+	if !same || r.Ring != old.Ring || !slices.Equal(r.Ousted, old.Ousted) || r.Unowned != old.Unowned || r.Saved != old.Saved || (r.Damage == nil) != (old.Damage == nil) {
 		h.setRoutes(r)
 	}
 }

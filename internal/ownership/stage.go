@@ -6,6 +6,7 @@ import (
 
 	"github.com/seqd/seqd/group"
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/standby"
 )
 
 // A stage is where one group stands on this node. Only an open one answers.
@@ -75,6 +76,13 @@ type standing struct {
 	// handoff is the last that the group left in, and closedIn the epoch that this ended.
 	handoff  *handoff
 	closedIn int64
+
+	protection
+	// copies are sealed, and have this group as another node had it.
+	copies []*standby.Copy
+	// orphanedLink is the last that a record named when its owner had lost the group, and orphanedAt is since when.
+	orphanedLink string
+	orphanedAt   time.Duration
 }
 
 func (g *standing) on(e event) { g.stage = g.stage.after(e) }
@@ -110,6 +118,9 @@ func (h *holdings) endClaim(g *standing) {
 		h.openAtCeiling(g, Recovery)
 	case was.Ceiling == 0 && was.Owner == "":
 		h.open(g, group.New(0))
+	case g.copyFor(was) != nil:
+		h.counts.Promotions.Add(1)
+		h.open(g, g.copyFor(was).Take(g.index))
 	case was.Token == "":
 		h.counts.Takeovers.Add(1)
 		h.openAtCeiling(g, Crash)
@@ -164,14 +175,15 @@ func (h *holdings) close(g *standing, to *handoff) (bytes int64) {
 	return bytes + (holds+remembered)*holdBytes
 }
 
-// reconcile follows the records. An open group that is another's has long lost its lease; dropping it
-// keeps its raises from blocking the others'.
+// reconcile follows the records. An open group that is another's has long lost its lease, or waits for a
+// standby that has taken it. Dropping it keeps its raises from blocking the others'.
 func (h *holdings) reconcile() {
 	for i := range h.groups {
 		g := &h.groups[i]
 		switch ours := h.session.Owns(g.record); {
 		case !ours && g.stage > claiming:
 			h.alloc.Close(g.index)
+			h.uncover(g, false)
 			g.on(notOurs)
 		case ours && g.stage == elsewhere && g.handoff != nil && g.record.Epoch == g.closedIn:
 			g.on(releaseLost)

@@ -16,6 +16,8 @@ import (
 
 // Forward implements dispatch.Peers.
 func (p *Pool) Forward(ctx context.Context, to lease.Peer, trip dispatch.Trip, b *allocator.Batch, r *allocator.Result) error {
+	ctx, cancel := p.whileOwner(ctx, to)
+	defer cancel()
 	var reply *peerv1.ForwardResponse
 	err := p.call(ctx, to, trip.Limit, func(ctx context.Context, c peerv1.PeerServiceClient) (err error) {
 		reply, err = c.Forward(ctx, &peerv1.ForwardRequest{

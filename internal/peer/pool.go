@@ -1,4 +1,5 @@
-// Package peer carries node-to-node traffic: forwarded calls, greetings and the counters of groups that move.
+// Package peer carries node-to-node traffic: forwarded calls, greetings, the counters of groups that move, and
+// the links to standbys.
 package peer
 
 import (
@@ -32,6 +33,8 @@ type Pool struct {
 	dispatch.SystemClock
 	timeout time.Duration
 	secure  []grpc.DialOption
+	life    context.Context
+	end     context.CancelFunc
 
 	mu      sync.Mutex
 	links   map[string]*link // nil once closed
@@ -46,22 +49,28 @@ type link struct {
 	used  bool
 	// silent says that the node had stopped renewing when it was last listed.
 	silent bool
+	// forwards ends when the node has lost its groups to standbys.
+	forwards context.Context
+	oust     context.CancelFunc
 }
 
 // NewPool returns a Pool that gives up on a notice, or on a pull that has stalled, after the timeout.
 // It presents the token and uses TLS, if there is either.
 func NewPool(timeout time.Duration, token string, config *tls.Config) *Pool {
-	return &Pool{timeout: timeout, secure: access.DialOptions(token, config), links: map[string]*link{}}
+	p := &Pool{timeout: timeout, secure: access.DialOptions(token, config), links: map[string]*link{}}
+	p.life, p.end = context.WithCancel(context.Background())
+	return p
 }
 
 // Run closes the connections to nodes that are no longer listed, and all of them when the context ends.
-func (p *Pool) Run(ctx context.Context, view func() *lease.View) {
+func (p *Pool) Run(ctx context.Context, view func() *lease.View, ousted func() []string) {
 	tick := time.NewTicker(sweepEvery)
 	defer tick.Stop()
 	for {
 		select {
 		case <-tick.C:
 			p.sweep(view())
+			p.abandonForwards(ousted())
 		case <-ctx.Done():
 			p.close()
 			return
@@ -80,13 +89,41 @@ func (p *Pool) sweep(view *lease.View) {
 			l.silent = peer.Silent > peer.Lease/2
 		case l.silent || l.calls == 0 && !l.used:
 			_ = l.conn.Close()
+			l.oust()
 			delete(p.links, id)
 		}
 		l.used = false
 	}
 }
 
+// abandonForwards frees the calls that hang at some nodes, to be made again at their groups' new owners.
+func (p *Pool) abandonForwards(ids []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, id := range ids {
+		if l := p.links[id]; l != nil {
+			l.oust()
+			l.forwards, l.oust = context.WithCancel(p.life)
+		}
+	}
+}
+
+// whileOwner returns a context that abandonForwards ends too.
+func (p *Pool) whileOwner(ctx context.Context, to lease.Peer) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	l, err := p.link(to)
+	if err != nil {
+		return ctx, cancel
+	}
+	l.used = true
+	stop := context.AfterFunc(l.forwards, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
 func (p *Pool) close() {
+	p.end()
 	p.mu.Lock()
 	for _, l := range p.links {
 		_ = l.conn.Close()
@@ -119,10 +156,14 @@ func (p *Pool) call(ctx context.Context, to lease.Peer, limit time.Duration, do 
 
 // notify makes a call in the background, and ignores how it ends.
 func (p *Pool) notify(to lease.Peer, do func(context.Context, peerv1.PeerServiceClient) error) {
+	p.background(func() { _ = p.call(context.Background(), to, p.timeout, do) })
+}
+
+func (p *Pool) background(f func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.links != nil {
-		p.notices.Go(func() { _ = p.call(context.Background(), to, p.timeout, do) })
+		p.notices.Go(f)
 	}
 }
 
@@ -134,7 +175,18 @@ func (p *Pool) link(to lease.Peer) (*link, error) {
 	if l := p.links[to.ID]; l != nil {
 		return l, nil
 	}
-	conn, err := grpc.NewClient("passthrough:///"+to.Address, slices.Concat(p.secure, []grpc.DialOption{
+	conn, err := p.dial(to)
+	if err != nil {
+		return nil, err
+	}
+	l := &link{conn: conn, PeerServiceClient: peerv1.NewPeerServiceClient(conn)}
+	l.forwards, l.oust = context.WithCancel(p.life)
+	p.links[to.ID] = l
+	return l, nil
+}
+
+func (p *Pool) dial(to lease.Peer) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///"+to.Address, slices.Concat(p.secure, []grpc.DialOption{
 		grpc.WithNoProxy(),
 		grpc.WithStaticStreamWindowSize(window),
 		grpc.WithStaticConnWindowSize(window),
@@ -144,10 +196,4 @@ func (p *Pool) link(to lease.Peer) (*link, error) {
 			MinConnectTimeout: 2 * time.Second,
 		}),
 	})...)
-	if err != nil {
-		return nil, err
-	}
-	l := &link{conn: conn, PeerServiceClient: peerv1.NewPeerServiceClient(conn)}
-	p.links[to.ID] = l
-	return l, nil
 }

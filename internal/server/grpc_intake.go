@@ -93,6 +93,10 @@ func (m *metered) receive(request proto.Message) error {
 	data := buffer.ReadOnlyData()
 	// The bytes stay on loan while the call queues for room.
 	defer m.meter.Received(len(data))
+	// Calls keep their room while they wait for a standby, so two full nodes would wait for each other.
+	if m.call.IsClientStream && isPeers(m.call.FullMethod) {
+		return protobuf.unmarshal(data, request)
+	}
 	room, err := protobuf.decode(m.Context(), m.service, m.meter, data, request)
 	if !m.call.IsClientStream && !m.call.IsServerStream {
 		m.room, m.whole = room, true

@@ -55,10 +55,10 @@ func (s *stream) read() error {
 		case err != nil:
 			reply.Error = service.Failure(err)
 			s.send(reply, nil)
-		case call.Unanswered == 0 || req.GetNoWait():
+		case !call.Waits() || req.GetNoWait() && !call.Provisional():
 			s.send(reply, call)
 		default:
-			s.finishLater(reply, call, len(req.GetKeys())+len(req.GetKeyHashes()), time.Duration(req.GetTimeoutMs())*time.Millisecond)
+			s.finishLater(req, reply, call)
 		}
 	}
 }
@@ -68,16 +68,22 @@ func isRefusal(err error) bool { return service.IsTooLarge(err) || errors.Is(err
 
 // finishLater counts a call as work while it waits for its keys, which is no fault of the client's, and
 // then as a debt until its reply is sent.
-func (s *stream) finishLater(reply *seqdv1.StreamResponse, call *service.Call, keys int, timeout time.Duration) {
+func (s *stream) finishLater(req *seqdv1.StreamRequest, reply *seqdv1.StreamResponse, call *service.Call) {
+	keys, timeout := len(req.GetKeys())+len(req.GetKeyHashes()), time.Duration(req.GetTimeoutMs())*time.Millisecond
+	finish := call.Finish
+	if req.GetNoWait() {
+		finish = call.Confirm
+	}
 	weight := call.Weight()
 	if err := s.waiting.Acquire(s.Context(), weight); err != nil {
+		call.Confirm(s.Context(), timeout)
 		s.send(reply, call)
 		return
 	}
 	room := s.meter.Occupy(keys * protobuf.perItem)
 	go func() {
 		defer s.waiting.Release(weight)
-		call.Finish(s.Context(), timeout)
+		finish(s.Context(), timeout)
 		s.meter.Hold(keys * answeredKeyBytes)
 		defer s.meter.Sent(keys * answeredKeyBytes)
 		room.Release()

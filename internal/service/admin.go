@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
-
-	"github.com/seqd/seqd/internal/node"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/node"
+	"github.com/seqd/seqd/internal/ownership"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 	"github.com/seqd/seqd/router"
 )
@@ -26,6 +27,7 @@ func (s *Service) Routes(_ context.Context, req *seqdv1.RoutesRequest) (*seqdv1.
 	for _, p := range routes.Nodes {
 		reply.Addresses = append(reply.Addresses, p.Address)
 	}
+	omitOusted(reply, routes)
 	if req.GetEra() != routes.Era {
 		reply.SlotGroups = make([]uint32, router.Slots)
 		for slot := range reply.GetSlotGroups() {
@@ -34,6 +36,24 @@ func (s *Service) Routes(_ context.Context, req *seqdv1.RoutesRequest) (*seqdv1.
 		}
 	}
 	return reply, nil
+}
+
+// omitOusted has clients give up on the calls that hang at such nodes, as they do at any that is not listed.
+func omitOusted(reply *seqdv1.RoutesResponse, routes *ownership.Routes) {
+	for at, p := range slices.Backward(routes.Nodes) {
+		if !slices.Contains(routes.Ousted, p.ID) {
+			continue
+		}
+		reply.Addresses, reply.GroupNodes = slices.Delete(reply.GetAddresses(), at, at+1), slices.Clone(reply.GetGroupNodes())
+		for group, owner := range reply.GetGroupNodes() {
+			if int(owner) > at {
+				reply.GroupNodes[group]--
+			}
+		}
+		if int(reply.GetSelf()) > at {
+			reply.Self--
+		}
+	}
 }
 
 // Status is AdminService.Status.
@@ -73,7 +93,12 @@ func (s *Service) Status(context.Context, *seqdv1.StatusRequest) (*seqdv1.Status
 			Id: p.ID, Address: p.Address, State: string(p.State), Groups: groups[p.ID],
 			LeaseMs: int32(p.Lease.Milliseconds()), SilentMs: int32(p.Silent.Milliseconds()),
 			Self: view.Session != nil && p.ID == view.Session.ID(), BadClock: p.BadClock,
+			Standby: p.Standby, Zone: p.Zone, ProtectedGroups: int32(p.Protected),
 		})
+		reply.Standby = reply.GetStandby() || p.Standby
+	}
+	if reply.GetStandby() {
+		reply.UnprotectedGroups, reply.StandbyBytes = int32(routes.Unprotected(view.Peers)), s.cfg.Node.Groups().CopiedBytes()
 	}
 	return reply, nil
 }

@@ -97,14 +97,32 @@ func (c *Call) start(ctx context.Context, idempotencyKey string) error {
 // run is begin and Finish, for a door that can block.
 func (s *Service) run(ctx context.Context, req keyed, b allocator.Batch) (*Call, error) {
 	c, err := s.begin(ctx, req, b)
-	if err == nil && c.Unanswered > 0 {
+	if err == nil && c.Waits() {
 		c.Finish(ctx, timeoutOf(ctx))
 	}
 	return c, err
 }
 
+// Waits reports whether the call needs Finish.
+func (c *Call) Waits() bool { return c.Unanswered > 0 || c.Provisional() }
+
+// Provisional reports whether the call needs Confirm or Finish before anyone may see its answers.
+func (c *Call) Provisional() bool { return c.result.Provisional() }
+
+// Confirm waits for standbys alone. Keys that are unanswered stay so.
+func (c *Call) Confirm(ctx context.Context, timeout time.Duration) {
+	began := monotonic()
+	c.Unanswered += c.service.dispatch.Confirm(ctx, patience(timeout), &c.batch, &c.result)
+	c.watch.took += monotonic() - began
+}
+
 // Finish waits and forwards until every key is answered, or the timeout nears. Zero means the default.
 func (c *Call) Finish(ctx context.Context, timeout time.Duration) {
+	if c.Unanswered == 0 {
+		if c.Confirm(ctx, timeout); c.Unanswered == 0 {
+			return
+		}
+	}
 	began := monotonic()
 	c.overloaded = c.service.dispatch.Finish(ctx, dispatch.Trip{Wait: patience(timeout)}, &c.batch, &c.result) != nil
 	c.count(c.watch.took+monotonic()-began, true)

@@ -35,7 +35,7 @@ func (s *Service) Forwarded(ctx context.Context, trip dispatch.Trip, b *allocato
 	if err := s.CheckEra(trip.Era); err != nil {
 		return err
 	}
-	if unanswered := s.cfg.Node.Answer(b, r); unanswered > 0 {
+	if unanswered := s.cfg.Node.Answer(b, r); unanswered > 0 || r.Provisional() {
 		_ = s.dispatch.Finish(ctx, trip, b, r) // the reply has those that were answered, and the first node tries again
 	}
 	return nil

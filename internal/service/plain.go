@@ -24,7 +24,7 @@ func (s *Service) Do(ctx context.Context, b allocator.Batch, timeout time.Durati
 	if err := c.start(ctx, ""); err != nil {
 		return nil, err
 	}
-	if c.Unanswered > 0 {
+	if c.Waits() {
 		c.Finish(ctx, timeout)
 	}
 	return c, nil

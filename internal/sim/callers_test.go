@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -26,15 +25,22 @@ type callers struct {
 	greedy  bool
 	holding bool
 
-	result   allocator.Result
-	tags     int64
-	answered int
+	result *allocator.Result
+	// provisional has the answers of each result that awaits its standbys, by position.
+	provisional map[*allocator.Result][]*answer
+	tags        int64
+	answered    int
 }
 
 type key struct {
+	// ledger follows from closed and then open, which are the answers since the oldest that is undecided.
 	ledger
-	hash  uint64
-	group int
+	closed ledger
+	open   []*answer
+	// attempts has the first answer with each tag and ID, whether or not it was given.
+	attempts map[[2]int64]*answer
+	hash     uint64
+	group    int
 	// undelivered has the IDs that a node has issued and no caller has got, and when.
 	undelivered map[int64]time.Duration
 	// repeats has the first answer to each idempotency tag.
@@ -44,11 +50,12 @@ type key struct {
 
 func (c *callers) start(w *world) {
 	c.w, c.greedy, c.holding = w, w.chance(0.4) && !c.gapless, w.chance(0.5)
+	c.result, c.provisional = new(allocator.Result), map[*allocator.Result][]*answer{}
 	for i := range c.keys {
 		k := &c.keys[i]
 		*k = key{
 			hash: uint64(i)<<32 | w.rand.Uint64N(64), undelivered: map[int64]time.Duration{},
-			repeats: map[int64]*writer{}, writers: map[int64]*writer{},
+			repeats: map[int64]*writer{}, writers: map[int64]*writer{}, attempts: map[[2]int64]*answer{},
 		}
 		k.group, _ = w.table.Locate(k.hash)
 	}
@@ -127,14 +134,33 @@ func (c *callers) anyBatch(offset time.Duration) allocator.Batch {
 	return b
 }
 
-// try makes one attempt at one node, and reports whether every key was answered.
-func (c *callers) try(p *process, b allocator.Batch) bool {
+// try makes one attempt at one node, and reports whether every key was answered, if only provisionally.
+func (c *callers) try(p *process, b allocator.Batch) bool { return c.tryThen(p, b, func(bool) {}) }
+
+// tryThen tells of the end of an attempt that it has reported as answered.
+func (c *callers) tryThen(p *process, b allocator.Batch, ended func(answered bool)) bool {
 	if !p.running() {
 		return false
 	}
-	unanswered := checkedNode{p.node, p}.Answer(&b, &c.result)
-	c.deliver(&b, &c.result, c.w.now)
-	return unanswered == 0
+	if c.w.standby {
+		c.result = new(allocator.Result)
+	}
+	r, began := c.result, c.w.now
+	answered := checkedNode{p.node, p}.Answer(&b, r) == 0
+	if !answered {
+		ended = func(bool) {}
+	}
+	if !r.Provisional() {
+		c.deliver(&b, r, began)
+		ended(true)
+		return answered
+	}
+	var withdrawn int
+	p.serve(func() {
+		withdrawn = p.dispatch.Confirm(context.Background(), 15*time.Second, &b, r)
+		c.deliver(&b, r, began)
+	}, func(finished bool) { ended(finished && withdrawn == 0) })
+	return answered
 }
 
 // callPatiently has a node wait and forward.
@@ -192,56 +218,5 @@ func (c *callers) requireDelivery() {
 				c.w.broke(gaps, "key %d: %d was burned with no fault", n, id)
 			}
 		}
-	}
-}
-
-// A checkedNode has every answer checked at the instant at which it is made.
-type checkedNode struct {
-	*node.Node
-	p *process
-}
-
-func (n checkedNode) Answer(b *allocator.Batch, r *allocator.Result) int {
-	unanswered := n.Node.Answer(b, r)
-	for i, o := range r.Outcomes {
-		if o.Answered() && o != allocator.HoldsFull {
-			n.p.w.callers.check(n.p, b, r, i)
-		}
-	}
-	return unanswered
-}
-
-func (c *callers) check(p *process, b *allocator.Batch, r *allocator.Result, i int) {
-	w, n := c.w, b.Hashes[i]>>32
-	k, id, jumped := &c.keys[n], r.IDs[i], r.Outcomes[i] == allocator.Jumped
-	c.answered++
-	if w.trace != nil {
-		w.logf("%s key %d in group %d: op %d %v gives %d, outcome %d", p.address, n, k.group, b.Op, b.IDs, id, r.Outcomes[i])
-	}
-	var err error
-	stood := id
-	switch b.Op {
-	case allocator.Next:
-		if len(b.IDs) > 0 && c.repeated(k, b.IDs[i], id) {
-			return
-		}
-		stood, err, k.undelivered[id] = id-1, k.issued(id, b.Count, jumped), w.now
-		if b.Hold > 0 {
-			c.write(k, id, b, i)
-		}
-	case allocator.Sync:
-		err = k.synced(id, r.Settled[i], !jumped)
-	case allocator.Advance:
-		k.told = max(k.told, b.IDs[i])
-	default:
-		k.writers[b.IDs[i]].ended(b.Op, r.Outcomes[i].OK())
-	}
-	switch {
-	case errors.Is(err, errUnmarked):
-		w.broke(gaps, "%s, key %d: %v", p.address, n, err)
-	case err != nil:
-		w.broke(order, "%s, key %d: %v", p.address, n, err)
-	case jumped && !w.excuses.logged[k.group][stood]:
-		w.broke(gaps, "%s, key %d: a jump to %d has no log line", p.address, n, stood)
 	}
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 )
 
@@ -13,7 +14,15 @@ type ledger struct {
 	told int64
 	// settled is the highest that any reader was told.
 	settled int64
+	// burned are IDs at which the key may stand although no caller has heard of them.
+	burned []int64
 }
+
+func (l *ledger) burn(id int64) {
+	l.burned = append(slices.DeleteFunc(slices.Clone(l.burned), func(old int64) bool { return old <= l.told }), id)
+}
+
+func (l *ledger) mayStandAt(id int64) bool { return id == l.told || slices.Contains(l.burned, id) }
 
 var errUnmarked = errors.New("and did not call it a jump")
 
@@ -23,7 +32,7 @@ func (l *ledger) issued(first, count int64, jumped bool) (err error) {
 		return fmt.Errorf("issued %d after %d", first, l.told)
 	case first+count > 1<<53:
 		return fmt.Errorf("issued %d, which is too large", first)
-	case !jumped && first != l.told+1:
+	case !jumped && !l.mayStandAt(first-1):
 		err = fmt.Errorf("issued %d after %d, %w", first, l.told, errUnmarked)
 	}
 	l.told = first + count - 1
@@ -35,7 +44,7 @@ func (l *ledger) synced(highest, settled int64, exact bool) error {
 		return fmt.Errorf("settled is %d after %d, with max %d", settled, l.settled, highest)
 	}
 	l.settled = settled
-	if highest < l.told || exact && highest != l.told {
+	if highest < l.told || exact && !l.mayStandAt(highest) {
 		return fmt.Errorf("max is %d (exact: %v) after %d", highest, exact, l.told)
 	}
 	l.told = highest
@@ -46,6 +55,7 @@ func TestTheLedgerRejectsBadHistories(t *testing.T) {
 	for name, next := range map[string]func(*ledger) error{
 		"a repeat":            func(l *ledger) error { return l.issued(7, 1, true) },
 		"an unmarked jump":    func(l *ledger) error { return l.issued(9, 1, false) },
+		"a gap past a burn":   func(l *ledger) error { l.burn(8); return l.issued(10, 1, false) },
 		"too large":           func(l *ledger) error { return l.issued(1<<53, 1, true) },
 		"a low max":           func(l *ledger) error { return l.synced(6, 0, false) },
 		"a bound called true": func(l *ledger) error { return l.synced(9, 0, true) },

@@ -39,6 +39,9 @@ type machine struct {
 	// folder counts its disks. firstRelease hides from the store all that the first release did not write.
 	folder       int
 	firstRelease bool
+	// plain runs without --standby in a world that has it.
+	plain bool
+	zone  string
 
 	files    [][]byte // every counters file that it ever saved
 	present  bool     // the last of them is still there
@@ -78,9 +81,10 @@ type process struct {
 	dispatch *dispatch.Dispatcher
 	lease    time.Duration
 
-	tasks   [node.Tasks]*task
-	calls   []*task
-	waiters []waiter
+	tasks    [node.Tasks]*task
+	calls    []*task
+	waiters  []waiter
+	carriers []*carrier
 
 	frozenTill time.Duration
 	// troubledTill is the end of the last fault that struck this process, rather than the whole store.
@@ -114,7 +118,7 @@ func (m *machine) start(leaseFor time.Duration) *process {
 		Lease: lease.Config{
 			Store: &p.storeLink, Clock: m.clock, Random: w.rand.Uint64, Log: w.logger(m.address),
 			Address: m.address, Lease: leaseFor, Slots: w.slots, Durable: w.durable, Halt: w.halt, Exclusive: w.embedded,
-			RideOut: w.rideOut, Folder: fmt.Sprint(m.address, "/", m.folder),
+			RideOut: w.rideOut, Folder: fmt.Sprint(m.address, "/", m.folder), Standby: w.standby && !m.plain && !m.firstRelease, Zone: m.zone,
 		},
 		Limits:    ownership.Limits{Step: w.step, MaxBytes: w.maxBytes, MaxHolds: 1000},
 		Monotonic: m.Now, Peers: peers{p}, File: m, Saved: saved, CountersWait: w.countersWait, Generators: w.orders.defs,
@@ -176,6 +180,7 @@ func (p *process) Wait(_ context.Context, changed <-chan struct{}, d time.Durati
 }
 
 func (p *process) notifyWaiters() {
+	p.pump()
 	for _, w := range p.waiters {
 		if isClosed(w.changed) {
 			w.task.poke()
@@ -199,6 +204,9 @@ func (p *process) kill() {
 	p.w.excuses.ended(p)
 	p.process = nil
 	p.endTasks()
+	if p.w.standby && p.w.chance(0.7) { // or the machine has gone too
+		p.resetLinks()
+	}
 }
 
 func (p *process) endTasks() {

@@ -151,7 +151,7 @@ func (p peers) Forward(ctx context.Context, to lease.Peer, trip dispatch.Trip, b
 
 // answer is what a door does with a batch.
 func (p *process) answer(ctx context.Context, trip dispatch.Trip, b *allocator.Batch, r *allocator.Result) {
-	if unanswered := (checkedNode{p.node, p}).Answer(b, r); unanswered > 0 {
+	if unanswered := (checkedNode{p.node, p}).Answer(b, r); unanswered > 0 || r.Provisional() {
 		_ = p.dispatch.Finish(ctx, trip, b, r)
 	}
 }

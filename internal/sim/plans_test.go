@@ -36,6 +36,7 @@ func (w *world) storm(machines int, faults []fault) {
 	}
 	for _, m := range w.machines {
 		m.rate, m.offset = pick(w, 0.955, 1, 1.045), pick(w, -maxOffset, 0, maxOffset)
+		m.plain, m.zone = w.chance(0.1), pick(w, "", "", "east")
 		if w.chance(0.8) {
 			m.start(leaseFor())
 		}
@@ -214,6 +215,37 @@ func (w *world) rides() {
 	w.callers.gapless, w.callers.unfailing = false, false
 	pick(w, w.processes()...).kill()
 	w.heal()
+}
+
+// crashes has one node fail at a time, once every group has its standby. No key may jump, and no hold be lost.
+func (w *world) crashes() {
+	w.callers.busy, w.callers.gapless, w.standby = true, true, true
+	w.build(pick(w, 2, 3, 3, 4))
+	leaseFor := w.anyLease()
+	for _, m := range w.machines {
+		m.zone = pick(w, "", "", "east")
+		m.start(leaseFor)
+	}
+	for range 5 {
+		if w.settle(30 * time.Second); w.failure != nil {
+			return
+		}
+		w.wait(w.upTo(2 * time.Second))
+		m, f := pick(w, w.machines...), pick(w, ofOneNode()...)
+		w.logf("fault at %s: %s", m.address, f.name)
+		if f.strike(w, m); m.process == nil {
+			w.wait(w.upTo(pick(w, 100*time.Millisecond, 5*time.Second)))
+			m.start(leaseFor)
+		}
+		w.wait(max(0, m.process.troubledTill-w.now) + leaseFor + time.Second)
+	}
+	w.settle(30 * time.Second)
+}
+
+func ofOneNode() []fault {
+	return slices.DeleteFunc(sharedFaults(), func(f fault) bool {
+		return !slices.Contains([]string{"crash", "pause", "cut off from everything", "cut off from the store"}, f.name)
+	})
 }
 
 var unnoticedFaults = []fault{

@@ -20,6 +20,7 @@ var (
 	firstSeed      = flag.Uint64("first", 1, "the first seed")
 	seedCount      = flag.Uint64("seeds", 200, "how many seeds to run")
 	mostFailures   = flag.Int64("failures", 1, "stop after so many seeds have failed")
+	allStandbys    = flag.Bool("standby", false, "run every seed with standbys")
 	runFor         = flag.Duration("for", 0, "run seeds for this long instead")
 	// A mutant must break the promise that its rule is there for, and not only some other first.
 	onlyPromise = flag.String("promise", "", "fail only for this promise: order, gaps or service")
@@ -28,6 +29,7 @@ var (
 func run(seed uint64, trace io.Writer) *world {
 	w := newWorld(seed, trace)
 	defer w.close()
+	w.standby = w.chance(0.3) || *allStandbys
 	switch n := w.rand.IntN(100); {
 	case n < 7:
 		w.maintenance()
@@ -38,6 +40,8 @@ func run(seed uint64, trace io.Writer) *world {
 	case n < 26:
 		w.embedded = true
 		w.storm(1, embeddedFaults())
+	case n < 33:
+		w.crashes()
 	default:
 		w.storm(pick(w, 1, 2, 2, 3, 3, 4), sharedFaults())
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -69,9 +70,9 @@ type world struct {
 // settings are what an operator chooses.
 type settings struct {
 	layout
-	step, maxBytes          int64
-	countersWait, rideOut   time.Duration
-	durable, halt, embedded bool
+	step, maxBytes                   int64
+	countersWait, rideOut            time.Duration
+	durable, halt, embedded, standby bool
 }
 
 func pick[T any](w *world, from ...T) T { return from[w.rand.IntN(len(from))] }
@@ -176,7 +177,7 @@ func (w *world) wait(d time.Duration) { w.runUntil(w.now+d, func() bool { return
 // settle fails the run unless every key is served, by the node that the ring names, within the limit.
 func (w *world) settle(limit time.Duration) {
 	for deadline := w.now + limit; w.failure == nil; w.wait(100 * time.Millisecond) {
-		if w.balanced() && w.callers.allServed() && w.orders.allServed() {
+		if w.balanced() && w.protected() && w.callers.allServed() && w.orders.allServed() {
 			return
 		}
 		if w.now > deadline {
@@ -205,6 +206,18 @@ func (w *world) balanced() bool {
 		}
 	}
 	return true
+}
+
+// protected reports whether every group that can have a standby has one, by its owner and by what status says.
+func (w *world) protected() bool {
+	running := w.processes()
+	willing := slices.DeleteFunc(slices.Clone(running), func(p *process) bool { return !w.standby || p.plain || p.firstRelease })
+	if len(willing) < 2 || w.maxBytes < 1<<20 {
+		return true
+	}
+	return !slices.ContainsFunc(willing, func(p *process) bool {
+		return p.node.Groups().Counts().Unprotected.Load() > 0 || len(willing) == len(running) && p.node.Routes().Unprotected(p.node.View().Peers) > 0
+	})
 }
 
 func (w *world) processes() (running []*process) {

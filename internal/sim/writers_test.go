@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/seqd/seqd/allocator"
@@ -20,15 +21,16 @@ type writer struct {
 
 // write plays a writer. It may repeat its call, stalls, and then commits or aborts at whichever node will
 // answer. Now and then it goes on to try the other.
-func (c *callers) write(k *key, id int64, b *allocator.Batch, i int) {
-	w, me := c.w, &writer{c: c, id: id, expires: c.w.now + b.Hold}
+func (c *callers) write(k *key, a *answer) {
+	w, id := c.w, a.id
+	me := &writer{c: c, id: id, expires: cmp.Or(a.original, a).at + a.hold}
 	k.writers[id] = me
-	if len(b.IDs) > 0 {
-		if k.repeats[b.IDs[i]] == nil && c.busy {
-			again := allocator.Batch{Op: allocator.Next, Count: 1, Hold: b.Hold, Hashes: []uint64{k.hash}, IDs: []int64{b.IDs[i]}}
+	if a.arg != 0 {
+		if k.repeats[a.arg] == nil && c.busy {
+			again := allocator.Batch{Op: allocator.Next, Count: 1, Hold: a.hold, Hashes: []uint64{k.hash}, IDs: []int64{a.arg}}
 			w.after(w.upTo(2*time.Second), func() { c.insist(again, func() {}) })
 		}
-		k.repeats[b.IDs[i]] = me
+		k.repeats[a.arg] = me
 	}
 	if !c.busy {
 		return
@@ -49,33 +51,39 @@ func (c *callers) write(k *key, id int64, b *allocator.Batch, i int) {
 
 // insist tries a batch of one key on every node until one answers.
 func (c *callers) insist(b allocator.Batch, then func()) {
-	for _, p := range c.w.processes() {
-		if c.try(p, b) {
+	ended := func(answered bool) {
+		if answered {
 			then()
+		} else {
+			c.w.after(c.w.upTo(2*time.Second), func() { c.insist(b, then) })
+		}
+	}
+	for _, p := range c.w.processes() {
+		if c.tryThen(p, b, ended) {
 			return
 		}
 	}
-	c.w.after(c.w.upTo(2*time.Second), func() { c.insist(b, then) })
+	ended(false)
 }
 
 // repeated reports whether an answer to a tagged call is the one that it had before.
-func (c *callers) repeated(k *key, tag, id int64) bool {
-	first := k.repeats[tag]
-	if first != nil && first.id != id && c.gapless && c.w.now < first.expires {
-		c.w.broke(gaps, "a repeated call got %d and not %d, with no fault", id, first.id)
+func (c *callers) repeated(k *key, a *answer) bool {
+	first := k.repeats[a.arg]
+	if first != nil && first.id != a.id && c.gapless && a.at < first.expires {
+		c.w.broke(gaps, "a repeated call got %d and not %d, with no fault", a.id, first.id)
 	}
-	return first != nil && first.id == id
+	return first != nil && first.id == a.id
 }
 
-func (me *writer) ended(op allocator.Op, ok bool) {
-	switch w := me.c.w; {
+func (me *writer) ended(a *answer) {
+	switch w, op, ok := me.c.w, a.op, a.outcome.OK(); {
 	case ok && op == allocator.Commit && me.skipped:
 		w.broke(order, "%d was committed, and a reader has skipped it", me.id)
 	case ok && me.over && op != me.ending:
 		w.broke(order, "%d was both committed and aborted", me.id)
 	case ok:
 		me.ending, me.over = op, true
-	case me.c.gapless && w.now < me.expires && (!me.over || op == me.ending):
+	case me.c.gapless && a.at < me.expires && (!me.over || op == me.ending):
 		w.broke(gaps, "the hold on %d was lost with no fault", me.id)
 	}
 }

@@ -460,6 +460,139 @@ func (*ReceivedResponse) Descriptor() ([]byte, []int) {
 	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{7}
 }
 
+type MirrorRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only the first message has these: the link's ID, and the identities of its ends.
+	Link string `protobuf:"bytes,1,opt,name=link,proto3" json:"link,omitempty"`
+	From string `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	To   string `protobuf:"bytes,3,opt,name=to,proto3" json:"to,omitempty"`
+	// The next piece of a frame, which is entries of an allocator.Journal.
+	Piece []byte `protobuf:"bytes,4,opt,name=piece,proto3" json:"piece,omitempty"`
+	// The frame goes on in the next message.
+	More          bool `protobuf:"varint,5,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MirrorRequest) Reset() {
+	*x = MirrorRequest{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MirrorRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MirrorRequest) ProtoMessage() {}
+
+func (x *MirrorRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MirrorRequest.ProtoReflect.Descriptor instead.
+func (*MirrorRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *MirrorRequest) GetLink() string {
+	if x != nil {
+		return x.Link
+	}
+	return ""
+}
+
+func (x *MirrorRequest) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *MirrorRequest) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *MirrorRequest) GetPiece() []byte {
+	if x != nil {
+		return x.Piece
+	}
+	return nil
+}
+
+func (x *MirrorRequest) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+type MirrorResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many more bytes of copies the standby would take.
+	Spare int64 `protobuf:"zigzag64,1,opt,name=spare,proto3" json:"spare,omitempty"`
+	// It asks to be relieved of some.
+	Short         bool `protobuf:"varint,2,opt,name=short,proto3" json:"short,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MirrorResponse) Reset() {
+	*x = MirrorResponse{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MirrorResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MirrorResponse) ProtoMessage() {}
+
+func (x *MirrorResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MirrorResponse.ProtoReflect.Descriptor instead.
+func (*MirrorResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *MirrorResponse) GetSpare() int64 {
+	if x != nil {
+		return x.Spare
+	}
+	return 0
+}
+
+func (x *MirrorResponse) GetShort() bool {
+	if x != nil {
+		return x.Short
+	}
+	return false
+}
+
 type GreetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The identities of the caller, and of the node that it means to reach.
@@ -471,7 +604,7 @@ type GreetRequest struct {
 
 func (x *GreetRequest) Reset() {
 	*x = GreetRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[8]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -483,7 +616,7 @@ func (x *GreetRequest) String() string {
 func (*GreetRequest) ProtoMessage() {}
 
 func (x *GreetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[8]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -496,7 +629,7 @@ func (x *GreetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GreetRequest.ProtoReflect.Descriptor instead.
 func (*GreetRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{8}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GreetRequest) GetFrom() string {
@@ -523,7 +656,7 @@ type GreetResponse struct {
 
 func (x *GreetResponse) Reset() {
 	*x = GreetResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[9]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -535,7 +668,7 @@ func (x *GreetResponse) String() string {
 func (*GreetResponse) ProtoMessage() {}
 
 func (x *GreetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[9]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -548,7 +681,7 @@ func (x *GreetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GreetResponse.ProtoReflect.Descriptor instead.
 func (*GreetResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{9}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GreetResponse) GetMutual() bool {
@@ -572,7 +705,7 @@ type PromiseRequest struct {
 
 func (x *PromiseRequest) Reset() {
 	*x = PromiseRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +717,7 @@ func (x *PromiseRequest) String() string {
 func (*PromiseRequest) ProtoMessage() {}
 
 func (x *PromiseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +730,7 @@ func (x *PromiseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromiseRequest.ProtoReflect.Descriptor instead.
 func (*PromiseRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{10}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PromiseRequest) GetFrom() string {
@@ -636,7 +769,7 @@ type PromiseResponse struct {
 
 func (x *PromiseResponse) Reset() {
 	*x = PromiseResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +781,7 @@ func (x *PromiseResponse) String() string {
 func (*PromiseResponse) ProtoMessage() {}
 
 func (x *PromiseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +794,7 @@ func (x *PromiseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromiseResponse.ProtoReflect.Descriptor instead.
 func (*PromiseResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{11}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{13}
 }
 
 type RoutesRequest struct {
@@ -674,7 +807,7 @@ type RoutesRequest struct {
 
 func (x *RoutesRequest) Reset() {
 	*x = RoutesRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +819,7 @@ func (x *RoutesRequest) String() string {
 func (*RoutesRequest) ProtoMessage() {}
 
 func (x *RoutesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +832,7 @@ func (x *RoutesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesRequest.ProtoReflect.Descriptor instead.
 func (*RoutesRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{12}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RoutesRequest) GetEra() string {
@@ -728,7 +861,7 @@ type RoutesResponse struct {
 
 func (x *RoutesResponse) Reset() {
 	*x = RoutesResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -740,7 +873,7 @@ func (x *RoutesResponse) String() string {
 func (*RoutesResponse) ProtoMessage() {}
 
 func (x *RoutesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -753,7 +886,7 @@ func (x *RoutesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesResponse.ProtoReflect.Descriptor instead.
 func (*RoutesResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{13}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RoutesResponse) GetNodes() []*RoutesResponse_Node {
@@ -782,7 +915,7 @@ type GenerateRequest struct {
 
 func (x *GenerateRequest) Reset() {
 	*x = GenerateRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -794,7 +927,7 @@ func (x *GenerateRequest) String() string {
 func (*GenerateRequest) ProtoMessage() {}
 
 func (x *GenerateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -807,7 +940,7 @@ func (x *GenerateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerateRequest.ProtoReflect.Descriptor instead.
 func (*GenerateRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{14}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GenerateRequest) GetEra() string {
@@ -847,7 +980,7 @@ type GenerateResponse struct {
 
 func (x *GenerateResponse) Reset() {
 	*x = GenerateResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +992,7 @@ func (x *GenerateResponse) String() string {
 func (*GenerateResponse) ProtoMessage() {}
 
 func (x *GenerateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +1005,7 @@ func (x *GenerateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerateResponse.ProtoReflect.Descriptor instead.
 func (*GenerateResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GenerateResponse) GetIds() []int64 {
@@ -892,7 +1025,7 @@ type AdvanceGeneratorRequest struct {
 
 func (x *AdvanceGeneratorRequest) Reset() {
 	*x = AdvanceGeneratorRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +1037,7 @@ func (x *AdvanceGeneratorRequest) String() string {
 func (*AdvanceGeneratorRequest) ProtoMessage() {}
 
 func (x *AdvanceGeneratorRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +1050,7 @@ func (x *AdvanceGeneratorRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceGeneratorRequest.ProtoReflect.Descriptor instead.
 func (*AdvanceGeneratorRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{16}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AdvanceGeneratorRequest) GetEra() string {
@@ -942,7 +1075,7 @@ type AdvanceGeneratorResponse struct {
 
 func (x *AdvanceGeneratorResponse) Reset() {
 	*x = AdvanceGeneratorResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -954,7 +1087,7 @@ func (x *AdvanceGeneratorResponse) String() string {
 func (*AdvanceGeneratorResponse) ProtoMessage() {}
 
 func (x *AdvanceGeneratorResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -967,7 +1100,7 @@ func (x *AdvanceGeneratorResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceGeneratorResponse.ProtoReflect.Descriptor instead.
 func (*AdvanceGeneratorResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{17}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{19}
 }
 
 type RoutesResponse_Node struct {
@@ -982,7 +1115,7 @@ type RoutesResponse_Node struct {
 
 func (x *RoutesResponse_Node) Reset() {
 	*x = RoutesResponse_Node{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1127,7 @@ func (x *RoutesResponse_Node) String() string {
 func (*RoutesResponse_Node) ProtoMessage() {}
 
 func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1140,7 @@ func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesResponse_Node.ProtoReflect.Descriptor instead.
 func (*RoutesResponse_Node) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{13, 0}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15, 0}
 }
 
 func (x *RoutesResponse_Node) GetId() string {
@@ -1069,7 +1202,16 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x05chunk\x18\x01 \x01(\fR\x05chunk\"@\n" +
 	"\x0fReceivedRequest\x12-\n" +
 	"\x04pull\x18\x01 \x01(\v2\x19.seqd.peer.v1.PullRequestR\x04pull\"\x12\n" +
-	"\x10ReceivedResponse\"2\n" +
+	"\x10ReceivedResponse\"q\n" +
+	"\rMirrorRequest\x12\x12\n" +
+	"\x04link\x18\x01 \x01(\tR\x04link\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\tR\x04from\x12\x0e\n" +
+	"\x02to\x18\x03 \x01(\tR\x02to\x12\x14\n" +
+	"\x05piece\x18\x04 \x01(\fR\x05piece\x12\x12\n" +
+	"\x04more\x18\x05 \x01(\bR\x04more\"<\n" +
+	"\x0eMirrorResponse\x12\x14\n" +
+	"\x05spare\x18\x01 \x01(\x12R\x05spare\x12\x14\n" +
+	"\x05short\x18\x02 \x01(\bR\x05short\"2\n" +
 	"\fGreetRequest\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\"'\n" +
@@ -1104,12 +1246,13 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x17AdvanceGeneratorRequest\x12\x10\n" +
 	"\x03era\x18\x01 \x01(\tR\x03era\x12:\n" +
 	"\arequest\x18\x02 \x01(\v2 .seqd.v1.AdvanceGeneratorRequestR\arequest\"\x1a\n" +
-	"\x18AdvanceGeneratorResponse2\xa0\x05\n" +
+	"\x18AdvanceGeneratorResponse2\xe9\x05\n" +
 	"\vPeerService\x12F\n" +
 	"\aForward\x12\x1c.seqd.peer.v1.ForwardRequest\x1a\x1d.seqd.peer.v1.ForwardResponse\x12@\n" +
 	"\x05Nudge\x12\x1a.seqd.peer.v1.NudgeRequest\x1a\x1b.seqd.peer.v1.NudgeResponse\x12?\n" +
 	"\x04Pull\x12\x19.seqd.peer.v1.PullRequest\x1a\x1a.seqd.peer.v1.PullResponse0\x01\x12I\n" +
-	"\bReceived\x12\x1d.seqd.peer.v1.ReceivedRequest\x1a\x1e.seqd.peer.v1.ReceivedResponse\x12@\n" +
+	"\bReceived\x12\x1d.seqd.peer.v1.ReceivedRequest\x1a\x1e.seqd.peer.v1.ReceivedResponse\x12G\n" +
+	"\x06Mirror\x12\x1b.seqd.peer.v1.MirrorRequest\x1a\x1c.seqd.peer.v1.MirrorResponse(\x010\x01\x12@\n" +
 	"\x05Greet\x12\x1a.seqd.peer.v1.GreetRequest\x1a\x1b.seqd.peer.v1.GreetResponse\x12F\n" +
 	"\aPromise\x12\x1c.seqd.peer.v1.PromiseRequest\x1a\x1d.seqd.peer.v1.PromiseResponse\x12C\n" +
 	"\x06Routes\x12\x1b.seqd.peer.v1.RoutesRequest\x1a\x1c.seqd.peer.v1.RoutesResponse\x12I\n" +
@@ -1128,7 +1271,7 @@ func file_seqd_peer_v1_peer_proto_rawDescGZIP() []byte {
 	return file_seqd_peer_v1_peer_proto_rawDescData
 }
 
-var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*ForwardRequest)(nil),             // 0: seqd.peer.v1.ForwardRequest
 	(*ForwardResponse)(nil),            // 1: seqd.peer.v1.ForwardResponse
@@ -1138,45 +1281,49 @@ var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*PullResponse)(nil),               // 5: seqd.peer.v1.PullResponse
 	(*ReceivedRequest)(nil),            // 6: seqd.peer.v1.ReceivedRequest
 	(*ReceivedResponse)(nil),           // 7: seqd.peer.v1.ReceivedResponse
-	(*GreetRequest)(nil),               // 8: seqd.peer.v1.GreetRequest
-	(*GreetResponse)(nil),              // 9: seqd.peer.v1.GreetResponse
-	(*PromiseRequest)(nil),             // 10: seqd.peer.v1.PromiseRequest
-	(*PromiseResponse)(nil),            // 11: seqd.peer.v1.PromiseResponse
-	(*RoutesRequest)(nil),              // 12: seqd.peer.v1.RoutesRequest
-	(*RoutesResponse)(nil),             // 13: seqd.peer.v1.RoutesResponse
-	(*GenerateRequest)(nil),            // 14: seqd.peer.v1.GenerateRequest
-	(*GenerateResponse)(nil),           // 15: seqd.peer.v1.GenerateResponse
-	(*AdvanceGeneratorRequest)(nil),    // 16: seqd.peer.v1.AdvanceGeneratorRequest
-	(*AdvanceGeneratorResponse)(nil),   // 17: seqd.peer.v1.AdvanceGeneratorResponse
-	(*RoutesResponse_Node)(nil),        // 18: seqd.peer.v1.RoutesResponse.Node
-	(*v1.GenerateRequest)(nil),         // 19: seqd.v1.GenerateRequest
-	(*v1.AdvanceGeneratorRequest)(nil), // 20: seqd.v1.AdvanceGeneratorRequest
+	(*MirrorRequest)(nil),              // 8: seqd.peer.v1.MirrorRequest
+	(*MirrorResponse)(nil),             // 9: seqd.peer.v1.MirrorResponse
+	(*GreetRequest)(nil),               // 10: seqd.peer.v1.GreetRequest
+	(*GreetResponse)(nil),              // 11: seqd.peer.v1.GreetResponse
+	(*PromiseRequest)(nil),             // 12: seqd.peer.v1.PromiseRequest
+	(*PromiseResponse)(nil),            // 13: seqd.peer.v1.PromiseResponse
+	(*RoutesRequest)(nil),              // 14: seqd.peer.v1.RoutesRequest
+	(*RoutesResponse)(nil),             // 15: seqd.peer.v1.RoutesResponse
+	(*GenerateRequest)(nil),            // 16: seqd.peer.v1.GenerateRequest
+	(*GenerateResponse)(nil),           // 17: seqd.peer.v1.GenerateResponse
+	(*AdvanceGeneratorRequest)(nil),    // 18: seqd.peer.v1.AdvanceGeneratorRequest
+	(*AdvanceGeneratorResponse)(nil),   // 19: seqd.peer.v1.AdvanceGeneratorResponse
+	(*RoutesResponse_Node)(nil),        // 20: seqd.peer.v1.RoutesResponse.Node
+	(*v1.GenerateRequest)(nil),         // 21: seqd.v1.GenerateRequest
+	(*v1.AdvanceGeneratorRequest)(nil), // 22: seqd.v1.AdvanceGeneratorRequest
 }
 var file_seqd_peer_v1_peer_proto_depIdxs = []int32{
 	4,  // 0: seqd.peer.v1.ReceivedRequest.pull:type_name -> seqd.peer.v1.PullRequest
-	18, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
-	19, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
-	20, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
+	20, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
+	21, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
+	22, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
 	0,  // 4: seqd.peer.v1.PeerService.Forward:input_type -> seqd.peer.v1.ForwardRequest
 	2,  // 5: seqd.peer.v1.PeerService.Nudge:input_type -> seqd.peer.v1.NudgeRequest
 	4,  // 6: seqd.peer.v1.PeerService.Pull:input_type -> seqd.peer.v1.PullRequest
 	6,  // 7: seqd.peer.v1.PeerService.Received:input_type -> seqd.peer.v1.ReceivedRequest
-	8,  // 8: seqd.peer.v1.PeerService.Greet:input_type -> seqd.peer.v1.GreetRequest
-	10, // 9: seqd.peer.v1.PeerService.Promise:input_type -> seqd.peer.v1.PromiseRequest
-	12, // 10: seqd.peer.v1.PeerService.Routes:input_type -> seqd.peer.v1.RoutesRequest
-	14, // 11: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
-	16, // 12: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
-	1,  // 13: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
-	3,  // 14: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
-	5,  // 15: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
-	7,  // 16: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
-	9,  // 17: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
-	11, // 18: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
-	13, // 19: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
-	15, // 20: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
-	17, // 21: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
-	13, // [13:22] is the sub-list for method output_type
-	4,  // [4:13] is the sub-list for method input_type
+	8,  // 8: seqd.peer.v1.PeerService.Mirror:input_type -> seqd.peer.v1.MirrorRequest
+	10, // 9: seqd.peer.v1.PeerService.Greet:input_type -> seqd.peer.v1.GreetRequest
+	12, // 10: seqd.peer.v1.PeerService.Promise:input_type -> seqd.peer.v1.PromiseRequest
+	14, // 11: seqd.peer.v1.PeerService.Routes:input_type -> seqd.peer.v1.RoutesRequest
+	16, // 12: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
+	18, // 13: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
+	1,  // 14: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
+	3,  // 15: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
+	5,  // 16: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
+	7,  // 17: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
+	9,  // 18: seqd.peer.v1.PeerService.Mirror:output_type -> seqd.peer.v1.MirrorResponse
+	11, // 19: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
+	13, // 20: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
+	15, // 21: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
+	17, // 22: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
+	19, // 23: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
+	14, // [14:24] is the sub-list for method output_type
+	4,  // [4:14] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
 	4,  // [4:4] is the sub-list for extension extendee
 	0,  // [0:4] is the sub-list for field type_name
@@ -1193,7 +1340,7 @@ func file_seqd_peer_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_seqd_peer_v1_peer_proto_rawDesc), len(file_seqd_peer_v1_peer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,7 @@ const (
 	PeerService_Nudge_FullMethodName            = "/seqd.peer.v1.PeerService/Nudge"
 	PeerService_Pull_FullMethodName             = "/seqd.peer.v1.PeerService/Pull"
 	PeerService_Received_FullMethodName         = "/seqd.peer.v1.PeerService/Received"
+	PeerService_Mirror_FullMethodName           = "/seqd.peer.v1.PeerService/Mirror"
 	PeerService_Greet_FullMethodName            = "/seqd.peer.v1.PeerService/Greet"
 	PeerService_Promise_FullMethodName          = "/seqd.peer.v1.PeerService/Promise"
 	PeerService_Routes_FullMethodName           = "/seqd.peer.v1.PeerService/Routes"
@@ -45,6 +46,8 @@ type PeerServiceClient interface {
 	Pull(ctx context.Context, in *PullRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PullResponse], error)
 	// Received says that pulled counters have arrived, and can be dropped.
 	Received(ctx context.Context, in *ReceivedRequest, opts ...grpc.CallOption) (*ReceivedResponse, error)
+	// Mirror carries an owner's journal to its standby. Each frame is acknowledged before the next is sent.
+	Mirror(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[MirrorRequest, MirrorResponse], error)
 	// Greet shows that one node can call another at its address. A new node takes no group before that.
 	Greet(ctx context.Context, in *GreetRequest, opts ...grpc.CallOption) (*GreetResponse, error)
 	// Promise asks the receiver not to expel the caller for a while. A refusal is an error.
@@ -114,6 +117,19 @@ func (c *peerServiceClient) Received(ctx context.Context, in *ReceivedRequest, o
 	return out, nil
 }
 
+func (c *peerServiceClient) Mirror(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[MirrorRequest, MirrorResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &PeerService_ServiceDesc.Streams[1], PeerService_Mirror_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[MirrorRequest, MirrorResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type PeerService_MirrorClient = grpc.BidiStreamingClient[MirrorRequest, MirrorResponse]
+
 func (c *peerServiceClient) Greet(ctx context.Context, in *GreetRequest, opts ...grpc.CallOption) (*GreetResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GreetResponse)
@@ -179,6 +195,8 @@ type PeerServiceServer interface {
 	Pull(*PullRequest, grpc.ServerStreamingServer[PullResponse]) error
 	// Received says that pulled counters have arrived, and can be dropped.
 	Received(context.Context, *ReceivedRequest) (*ReceivedResponse, error)
+	// Mirror carries an owner's journal to its standby. Each frame is acknowledged before the next is sent.
+	Mirror(grpc.BidiStreamingServer[MirrorRequest, MirrorResponse]) error
 	// Greet shows that one node can call another at its address. A new node takes no group before that.
 	Greet(context.Context, *GreetRequest) (*GreetResponse, error)
 	// Promise asks the receiver not to expel the caller for a while. A refusal is an error.
@@ -210,6 +228,9 @@ func (UnimplementedPeerServiceServer) Pull(*PullRequest, grpc.ServerStreamingSer
 }
 func (UnimplementedPeerServiceServer) Received(context.Context, *ReceivedRequest) (*ReceivedResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Received not implemented")
+}
+func (UnimplementedPeerServiceServer) Mirror(grpc.BidiStreamingServer[MirrorRequest, MirrorResponse]) error {
+	return status.Error(codes.Unimplemented, "method Mirror not implemented")
 }
 func (UnimplementedPeerServiceServer) Greet(context.Context, *GreetRequest) (*GreetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Greet not implemented")
@@ -311,6 +332,13 @@ func _PeerService_Received_Handler(srv interface{}, ctx context.Context, dec fun
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _PeerService_Mirror_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(PeerServiceServer).Mirror(&grpc.GenericServerStream[MirrorRequest, MirrorResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type PeerService_MirrorServer = grpc.BidiStreamingServer[MirrorRequest, MirrorResponse]
 
 func _PeerService_Greet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GreetRequest)
@@ -447,6 +475,12 @@ var PeerService_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "Pull",
 			Handler:       _PeerService_Pull_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "Mirror",
+			Handler:       _PeerService_Mirror_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
 		},
 	},
 	Metadata: "seqd/peer/v1/peer.proto",

@@ -220,7 +220,14 @@ type StatusResponse struct {
 	OpenHolds int64 `protobuf:"varint,13,opt,name=open_holds,json=openHolds,proto3" json:"open_holds,omitempty"`
 	// How far the answering node's clock is ahead of the median of the nodes' clocks and the store's.
 	// Heartbeats make it read up to a sixth of a lease too high.
-	ClockAheadMs  int64 `protobuf:"varint,14,opt,name=clock_ahead_ms,json=clockAheadMs,proto3" json:"clock_ahead_ms,omitempty"`
+	ClockAheadMs int64 `protobuf:"varint,14,opt,name=clock_ahead_ms,json=clockAheadMs,proto3" json:"clock_ahead_ms,omitempty"`
+	// Whether any node runs with --standby.
+	Standby bool `protobuf:"varint,15,opt,name=standby,proto3" json:"standby,omitempty"`
+	// If so, the groups of the cluster that have no standby, or have yet to move to their node. It is up to a
+	// third of a lease old.
+	UnprotectedGroups int32 `protobuf:"varint,16,opt,name=unprotected_groups,json=unprotectedGroups,proto3" json:"unprotected_groups,omitempty"`
+	// The bytes that the answering node's copies of other nodes' groups take.
+	StandbyBytes  int64 `protobuf:"varint,17,opt,name=standby_bytes,json=standbyBytes,proto3" json:"standby_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -353,6 +360,27 @@ func (x *StatusResponse) GetClockAheadMs() int64 {
 	return 0
 }
 
+func (x *StatusResponse) GetStandby() bool {
+	if x != nil {
+		return x.Standby
+	}
+	return false
+}
+
+func (x *StatusResponse) GetUnprotectedGroups() int32 {
+	if x != nil {
+		return x.UnprotectedGroups
+	}
+	return 0
+}
+
+func (x *StatusResponse) GetStandbyBytes() int64 {
+	if x != nil {
+		return x.StandbyBytes
+	}
+	return 0
+}
+
 type NodeStatus struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -365,9 +393,13 @@ type NodeStatus struct {
 	SilentMs int32 `protobuf:"varint,6,opt,name=silent_ms,json=silentMs,proto3" json:"silent_ms,omitempty"`
 	Self     bool  `protobuf:"varint,7,opt,name=self,proto3" json:"self,omitempty"`
 	// Its clock is far from the others' or keeps stepping back, so it leaves snowflakes to them.
-	BadClock      bool `protobuf:"varint,8,opt,name=bad_clock,json=badClock,proto3" json:"bad_clock,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	BadClock bool `protobuf:"varint,8,opt,name=bad_clock,json=badClock,proto3" json:"bad_clock,omitempty"`
+	// Its --standby and --zone, and how many of its groups have a standby.
+	Standby         bool   `protobuf:"varint,9,opt,name=standby,proto3" json:"standby,omitempty"`
+	Zone            string `protobuf:"bytes,10,opt,name=zone,proto3" json:"zone,omitempty"`
+	ProtectedGroups int32  `protobuf:"varint,11,opt,name=protected_groups,json=protectedGroups,proto3" json:"protected_groups,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *NodeStatus) Reset() {
@@ -454,6 +486,27 @@ func (x *NodeStatus) GetBadClock() bool {
 		return x.BadClock
 	}
 	return false
+}
+
+func (x *NodeStatus) GetStandby() bool {
+	if x != nil {
+		return x.Standby
+	}
+	return false
+}
+
+func (x *NodeStatus) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *NodeStatus) GetProtectedGroups() int32 {
+	if x != nil {
+		return x.ProtectedGroups
+	}
+	return 0
 }
 
 type StoreStatus struct {
@@ -639,7 +692,7 @@ const file_seqd_v1_admin_proto_rawDesc = "" +
 	"groupNodes\x12\x1c\n" +
 	"\taddresses\x18\x05 \x03(\tR\taddresses\x12\x12\n" +
 	"\x04self\x18\x06 \x01(\x11R\x04self\"\x0f\n" +
-	"\rStatusRequest\"\xb0\x03\n" +
+	"\rStatusRequest\"\x9e\x04\n" +
 	"\x0eStatusResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x14\n" +
@@ -656,7 +709,10 @@ const file_seqd_v1_admin_proto_rawDesc = "" +
 	"\rcounter_bytes\x18\f \x01(\x03R\fcounterBytes\x12\x1d\n" +
 	"\n" +
 	"open_holds\x18\r \x01(\x03R\topenHolds\x12$\n" +
-	"\x0eclock_ahead_ms\x18\x0e \x01(\x03R\fclockAheadMs\"\xcd\x01\n" +
+	"\x0eclock_ahead_ms\x18\x0e \x01(\x03R\fclockAheadMs\x12\x18\n" +
+	"\astandby\x18\x0f \x01(\bR\astandby\x12-\n" +
+	"\x12unprotected_groups\x18\x10 \x01(\x05R\x11unprotectedGroups\x12#\n" +
+	"\rstandby_bytes\x18\x11 \x01(\x03R\fstandbyBytes\"\xa6\x02\n" +
 	"\n" +
 	"NodeStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
@@ -666,7 +722,11 @@ const file_seqd_v1_admin_proto_rawDesc = "" +
 	"\blease_ms\x18\x05 \x01(\x05R\aleaseMs\x12\x1b\n" +
 	"\tsilent_ms\x18\x06 \x01(\x05R\bsilentMs\x12\x12\n" +
 	"\x04self\x18\a \x01(\bR\x04self\x12\x1b\n" +
-	"\tbad_clock\x18\b \x01(\bR\bbadClock\"\xc0\x03\n" +
+	"\tbad_clock\x18\b \x01(\bR\bbadClock\x12\x18\n" +
+	"\astandby\x18\t \x01(\bR\astandby\x12\x12\n" +
+	"\x04zone\x18\n" +
+	" \x01(\tR\x04zone\x12)\n" +
+	"\x10protected_groups\x18\v \x01(\x05R\x0fprotectedGroups\"\xc0\x03\n" +
 	"\vStoreStatus\x12\x1a\n" +
 	"\blocation\x18\x01 \x01(\tR\blocation\x12\x18\n" +
 	"\ahealthy\x18\x02 \x01(\bR\ahealthy\x12\x14\n" +
