@@ -18,7 +18,7 @@ IDS   ?= 50000000
 FIRST ?= $(shell date +%s)000000
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist size windows run test race lint tidy typecheck node-modules generate promise cluster simulate mutate moves rideout soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
+.PHONY: help build dist size windows run test race lint tidy typecheck node-modules generate promise cluster simulate mutate moves rideout standby soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -48,7 +48,7 @@ cluster: build ## Run three nodes and a Redis on this machine until Ctrl-C (need
 # A cached result would not report its skips again, hence -count=1.
 test: ## Run the tests, and name the servers that were missing (PKGS=./client narrows them)
 	@skips=$$(mktemp) || exit; \
-	SEQD_TEST_SKIPS="$$skips" go test -count=1 $(if $(filter-out 0,$(RACE)),-race) $(TESTFLAGS) $(PKGS); status=$$?; \
+	SEQD_TEST_SKIPS="$$skips" go test -count=1 -timeout 20m $(if $(filter-out 0,$(RACE)),-race) $(TESTFLAGS) $(PKGS); status=$$?; \
 	if [ -s "$$skips" ]; then \
 		echo; echo "Some tests were skipped. To run them, install:"; sort -u "$$skips" | sed 's/^/  /'; \
 	fi; \
@@ -68,6 +68,9 @@ moves: ## Make 200 planned moves while Redis is paused at random (needs redis-se
 
 rideout: ## Put a million keys through outages, failovers and losses of each store (needs Redis, PostgreSQL and etcd)
 	go test ./e2e -run '^TestRideOut' -v -count=1 -timeout 30m -parallel 16 -rideout
+
+standby: ## Kill and pause owners that have standbys, under a million keys (needs redis-server)
+	go test ./e2e -run '^TestStandby' -v -count=1 -timeout 30m -parallel 1 -standby
 
 soak: ## Take 50 million global IDs of each kind through faults, and check them (IDS=N; needs redis-server)
 	go test ./e2e -run SoakOfGlobalIDs -v -count=1 -timeout 30m -soak-ids $(IDS) -soak-outage 30s

@@ -9,6 +9,8 @@ x-environment: &environment
   SEQD_IF_EMPTY: recover
   # The nodes serve on while Redis is away, and write back what it loses.
   SEQD_RIDE_OUT: 60s
+  # A second node has a copy of every counter, so a crash moves no ID.
+  SEQD_STANDBY: "true"
   SEQD_DRAIN_TIMEOUT: 20s
   SEQD_READ_TOKEN: ${SEQD_READ_TOKEN:?set it in deploy/.env}
   SEQD_WRITE_TOKEN: ${SEQD_WRITE_TOKEN:?set it in deploy/.env}

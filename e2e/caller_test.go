@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -123,6 +124,14 @@ func (c *rawCaller) max(ctx context.Context, key string) (int64, error) {
 	highest := reply.GetResults()[0].GetMax()
 	c.history.addMax(began, key, highest)
 	return highest, nil
+}
+
+func (c *rawCaller) settled(ctx context.Context, key string) (int64, error) {
+	reply, err := c.rpc.Sync(ctx, &seqdv1.SyncRequest{Keys: []string{key}})
+	if err = cmp.Or(err, firstFailure(reply.GetFailures())); err != nil {
+		return 0, err
+	}
+	return reply.GetResults()[0].GetSettled(), nil
 }
 
 func firstFailure(failures []*seqdv1.Failure) error {

@@ -10,7 +10,7 @@ spec:
     matchLabels: {app.kubernetes.io/name: seqd}
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
-  # A node is ready before it has taken over its share of the groups.
+  # A node is ready before it has taken over its share of the groups, and before they have standbys.
   minReadySeconds: 15
   template:
     metadata:
@@ -50,6 +50,12 @@ spec:
             # every pod is lost at once, the new ones cannot tell that from a ride, and wait this long.
             - name: SEQD_RIDE_OUT
               value: 60s
+            # A second pod has a copy of every counter, so a crash moves no ID. The copy is on another
+            # machine if there is one. To survive the loss of a zone, put that in SEQD_ZONE instead.
+            - name: SEQD_STANDBY
+              value: "true"
+            - name: SEQD_ZONE
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             # A pod keeps no disk, so there are never saved counters to wait for.
             - name: SEQD_COUNTERS_WAIT
               value: 0s
@@ -79,7 +85,7 @@ spec:
             # A node can drain faster than the Service stops sending it connections.
             preStop:
               sleep: {seconds: 5}
-          # Counters may take half of the memory limit. There is no CPU limit, because
+          # Counters and their copies may take half of the memory limit. There is no CPU limit, because
           # throttling would delay lease renewals.
           resources:
             requests: {cpu: "1", memory: 2Gi}

@@ -27,6 +27,12 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "{{ $value }} groups of {{ $labels.job }} have no owner."}
+      - alert: SeqdGroupsUnprotected
+        # It is 0 without --standby, and above that for some seconds after each crash, join or drain.
+        expr: sum by (job) (seqd_unprotected_groups) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} groups of {{ $labels.job }} have no standby, so a crash would make their IDs jump."}
       - alert: SeqdKeysFailing
         expr: |
           sum by (job) (rate(seqd_key_failures_total{code!="ABORTED"}[5m]))

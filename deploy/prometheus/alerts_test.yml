@@ -369,3 +369,14 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: seqd-bad, instance: a}
             exp_annotations: {summary: "The clock of a stepped back."}
+  - interval: 1m
+    input_series:
+      - {series: 'seqd_unprotected_groups{job="seqd-bad",instance="a"}', values: 3x30}
+      - {series: 'seqd_unprotected_groups{job="seqd-bad",instance="b"}', values: 4x30}
+      - {series: 'seqd_unprotected_groups{job="seqd-good",instance="a"}', values: 0x27 300 300 300}
+    alert_rule_test:
+      - alertname: SeqdGroupsUnprotected
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: seqd-bad}
+            exp_annotations: {summary: "7 groups of seqd-bad have no standby, so a crash would make their IDs jump."}

@@ -92,7 +92,10 @@ func (c StoreConfig) rideOut() time.Duration {
 	return lease.Skew
 }
 
-var namespacePattern = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,64}$`)
+var (
+	namespacePattern = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,64}$`)
+	zonePattern      = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:-]{0,252}$`)
+)
 
 func (c StoreConfig) check() error {
 	switch {
@@ -138,8 +141,8 @@ func (c *Config) check() error {
 		return bad("--data-dir must name a folder")
 	case c.Lease < minLease || c.Lease > lease.Skew:
 		return bad("--lease %v: it must be %v to %v", c.Lease, minLease, lease.Skew)
-	case c.Zone != "" && (!namespacePattern.MatchString(c.Zone) || c.Zone == "-"):
-		return bad("--zone %q: use a name of 1 to 64 letters, digits and _.:-", c.Zone)
+	case c.Zone != "" && !zonePattern.MatchString(c.Zone):
+		return bad("--zone %q: use up to 253 letters, digits and _.:-, beginning with a letter or digit", c.Zone)
 	case c.DrainTimeout <= 0:
 		return bad("--drain-timeout must be positive")
 	case c.CountersWait < 0:

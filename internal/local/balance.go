@@ -7,8 +7,8 @@ import (
 	"github.com/seqd/seqd/router"
 )
 
-// AwaitBalance waits until every node sees each of them own as many groups as placement gives it.
-// Nodes are ready before that, while groups still move. All nodes must be running.
+// AwaitBalance waits until every node sees each of them own as many groups as placement gives it,
+// and every group have its standby if there are any. Nodes are ready before that. All nodes must be running.
 func (c *Cluster) AwaitBalance(ctx context.Context) error {
 	addrs := make([]string, len(c.nodes))
 	for i, node := range c.nodes {
@@ -23,6 +23,9 @@ func (c *Cluster) AwaitBalance(ctx context.Context) error {
 			}
 			if !status.GetReady() || len(status.GetNodes()) != len(addrs) {
 				return fmt.Errorf("it knows of %d nodes and reports %q", len(status.GetNodes()), status.GetProblem())
+			}
+			if missing := status.GetUnprotectedGroups(); missing > 0 && len(addrs) > 1 {
+				return fmt.Errorf("%d groups have no standby", missing)
 			}
 			if share == nil {
 				share = map[string]int32{}

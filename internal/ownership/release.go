@@ -74,7 +74,7 @@ func (h *holdings) closeMisplaced(now time.Duration) bool {
 		}
 		if to == nil {
 			successor, listed := h.view.Peer(placed)
-			if !listed || successor.Silent > successor.Lease/2 || !h.canPull(successor) {
+			if !listed || successor.Silent > successor.Lease/2 || !h.inTouch(successor) {
 				continue
 			}
 			to = h.newHandoff(successor, now)

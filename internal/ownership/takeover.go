@@ -184,8 +184,9 @@ func (h *holdings) leftToStandby(g *standing, now time.Duration) bool {
 	return now-g.orphanedAt < heir.Lease
 }
 
-// canPull reports whether a node could fetch counters from this one, as far as the links show. Otherwise
-// groups would be sent back to a node that they have just been taken from.
-func (h *holdings) canPull(p lease.Peer) bool {
-	return !h.cfg.Standby || !p.Standby || slices.Contains(h.reachedBy, p.ID)
+// inTouch reports whether calls pass both ways between this node and another, as far as the links show.
+// Otherwise groups would be sent back to a node that they have just been taken from.
+func (h *holdings) inTouch(p lease.Peer) bool {
+	up := func(l outgoing) bool { return l.To == p.ID && l.Up() }
+	return !h.cfg.Standby || !p.Standby || slices.Contains(h.reachedBy, p.ID) && slices.ContainsFunc(h.links(), up)
 }

@@ -182,6 +182,13 @@ func (l *Link) finishIfEmpty() {
 // Ended implements allocator.Journal.
 func (l *Link) Ended() bool { return l.ended.Load() }
 
+// Up reports whether the standby has answered, and the link has not ended since.
+func (l *Link) Up() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.arrived > 0 && !l.Ended()
+}
+
 // Room returns what the standby last said. It has no room before it has said anything.
 func (l *Link) Room() Room {
 	l.mu.Lock()

@@ -74,7 +74,7 @@ func (b Build) StartSentinel(t testing.TB, replicas int, extraArgs ...string) *S
 		r := b.prepare(t)
 		config := fmt.Sprintf("bind 127.0.0.1\nport %[1]d\ndir %[2]q\n"+
 			"sentinel monitor %[3]s 127.0.0.1 %[4]d 2\n"+
-			"sentinel down-after-milliseconds %[3]s 1000\nsentinel failover-timeout %[3]s 3000\n",
+			"sentinel down-after-milliseconds %[3]s 3000\nsentinel failover-timeout %[3]s 3000\n",
 			r.Port, r.Dir, MasterName, set.Primary.Port)
 		if password := set.Primary.client.Options().Password; password != "" {
 			config += fmt.Sprintf("sentinel auth-pass %s %q\n", MasterName, password)

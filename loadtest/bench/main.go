@@ -63,7 +63,7 @@ func measurements(cluster bool) []measurement {
 	return append(all, []measurement{
 		{"pipelining", measurePipelining}, {"redis-port", measureRedisPort}, {"fan-out", measureFanOut}, {"holds", measureHolds},
 		{"generate", measureGenerate}, {"import", measureImport}, {"memory", measureMemory}, {"scale", measureScale},
-		{"store", measureStore}, {"restart", measureRestart},
+		{"store", measureStore}, {"restart", measureRestart}, {"standby", measureStandby}, {"rebuild", measureRebuild},
 	}...)
 }
 

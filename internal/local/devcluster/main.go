@@ -36,7 +36,7 @@ func run(ctx context.Context, binary string) (err error) {
 	defer func() { err = errors.Join(err, store.Close()) }()
 	httpAddrs := []string{"127.0.0.1:7401", "127.0.0.1:7411", "127.0.0.1:7421"}
 	cluster, err := local.StartCluster(ctx, local.Config{
-		Binary: binary, Store: store.URL(), Nodes: 3, ServeArgs: []string{"--ride-out", "60s"},
+		Binary: binary, Store: store.URL(), Nodes: 3, ServeArgs: []string{"--ride-out", "60s", "--standby"},
 		Addr: "127.0.0.1:7400", NextAddrs: []string{"127.0.0.1:7410", "127.0.0.1:7420"}, HTTPAddrs: httpAddrs,
 	})
 	if err != nil {

@@ -26,6 +26,8 @@ const (
 type Redis struct {
 	options redis.Options
 	conn    *redis.Client
+	// Replicas, if positive, is for how many each call then waits, with WAIT in the same pipeline.
+	Replicas int
 }
 
 // ParseRedisURL reads a redis:// or rediss:// URL. Its error repeats no part of the URL, because
@@ -100,6 +102,11 @@ func (r *Redis) PoolSize() int { return r.options.PoolSize }
 
 // Next sends one INCR.
 func (r *Redis) Next(ctx context.Context, key string) (int64, error) {
+	if r.Replicas > 0 {
+		var id [1]int64
+		_, err := r.NextBatch(ctx, []string{key}, id[:])
+		return id[0], err
+	}
 	return r.conn.Incr(ctx, key).Result()
 }
 
@@ -109,7 +116,11 @@ func (r *Redis) NextBatch(ctx context.Context, keys []string, ids []int64) ([]in
 	for _, key := range keys {
 		pipe.Incr(ctx, key)
 	}
+	if r.Replicas > 0 {
+		pipe.Do(ctx, "WAIT", r.Replicas, 0)
+	}
 	replies, err := pipe.Exec(ctx)
+	replies = replies[:min(len(replies), len(keys))]
 	for i, reply := range replies {
 		ids[i] = reply.(*redis.IntCmd).Val()
 	}
