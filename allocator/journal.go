@@ -81,8 +81,12 @@ func (a *Allocator) Unmirror(index int) {
 	a.journals[index] = nil
 }
 
-// Bytes returns the memory that a group's counters take.
-func (a *Allocator) Bytes(index int) int64 { return a.owned[index].bytes.Load() }
+// Bytes returns the memory that a Replica would need for a group.
+func (a *Allocator) Bytes(index int) int64 {
+	s, mu := a.lock(index)
+	defer mu.Unlock()
+	return s.bytes.Load() + (s.holds+s.memos)*memoBytes
+}
 
 // serveMirrored is serve, and journals each answer before the stripe's lock is given up.
 func (a *Allocator) serveMirrored(stripe int, keys []group.Key, b *Batch, r *Result, now time.Duration) (unanswered int) {

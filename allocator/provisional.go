@@ -50,8 +50,14 @@ func (r *Result) Conclude(b *Batch) (withdrawn int) {
 		if d.receipt.Arrived() {
 			continue
 		}
+		// A receipt may change its mind, and the repeats of a key must fare alike to stay in order.
+		endangered := map[int]bool{}
 		for i, hash := range b.Hashes {
-			if index, _ := r.table.Locate(hash); r.Outcomes[i].Answered() && d.receipt.Endangers(index) {
+			index, _ := r.table.Locate(hash)
+			if _, asked := endangered[index]; !asked {
+				endangered[index] = d.receipt.Endangers(index)
+			}
+			if endangered[index] && r.Outcomes[i].Answered() {
 				r.IDs[i], r.Outcomes[i] = 0, NotOpen
 				withdrawn++
 			}

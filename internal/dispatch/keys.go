@@ -33,7 +33,7 @@ func (d *Dispatcher) Confirm(ctx context.Context, limit time.Duration, b *alloca
 // answer in time keep the outcome of their last attempt.
 func (d *Dispatcher) Finish(ctx context.Context, trip Trip, b *allocator.Batch, r *allocator.Result) error {
 	began := d.cfg.Clock.Now()
-	d.Confirm(ctx, trip.Wait, b, r)
+	withdrawn := d.Confirm(ctx, trip.Wait, b, r)
 	trip.Wait -= d.cfg.Clock.Now() - began
 	e := &keys{d: d, batch: b, result: r}
 	for i, o := range r.Outcomes {
@@ -44,7 +44,7 @@ func (d *Dispatcher) Finish(ctx context.Context, trip Trip, b *allocator.Batch, 
 			d.counts.CeilingWaits.Add(1)
 		}
 	}
-	if len(e.left) == 0 {
+	if len(e.left) == 0 || withdrawn > 0 && trip.Wait <= 0 {
 		return nil
 	}
 	return d.admit(ctx, e, trip, len(b.Hashes))

@@ -79,6 +79,9 @@ func (s *Session) Release(ctx context.Context, records []*Record, token, success
 			next[i].SavedAt = s.cfg.Address
 		}
 	}
+	if s.cfg.Standby && len(records) > 0 && records[0].kind == announced {
+		return s.writeOnce(ctx, records, next, s.withMove(records))
+	}
 	return s.write(ctx, records, next, s.withMove(records))
 }
 

@@ -42,14 +42,15 @@ func (o *Owner) Drained() bool {
 
 // abandon ends the holdings of a session that is over.
 func (h *holdings) abandon(draining bool) {
+	// The links end first, or the standbys would hear that they can drop their copies.
+	for _, l := range h.links() {
+		l.End()
+	}
 	for i := range h.groups {
 		if g := &h.groups[i]; g.cover != bare {
 			h.alloc.Close(i)
 			h.uncover(g, false)
 		}
-	}
-	for _, l := range h.links() {
-		l.End()
 	}
 	for _, c := range h.copies.list() {
 		c.Seal()

@@ -169,8 +169,11 @@ func (h *holdings) mirror(l *standby.Link) (sent bool) {
 	var bytes int64
 	spare := l.Room().Spare
 	for _, g := range h.first(len(h.groups), h.lacking(l)) {
+		if h.draining || bytes >= snapshotBytes {
+			break
+		}
 		size := h.alloc.Bytes(g.index)
-		if h.draining || bytes >= snapshotBytes || bytes+size >= spare || !l.Join(g.index) {
+		if bytes+size >= spare || !l.Join(g.index) {
 			continue
 		}
 		g.protection = protection{copying, l, h.alloc.Mirror(g.index, l)}
@@ -189,16 +192,27 @@ func (h *holdings) lacking(l *standby.Link) func(*standing) bool {
 
 // relieve gives up a few of a link's groups if its standby is short of memory, or if another is ready for them.
 func (h *holdings) relieve(l *standby.Link) bool {
-	var takers []string
+	spare := map[string]int64{}
 	for _, other := range h.links() {
-		if other.Link != l && !other.Ended() && other.Room().Spare > 0 && !h.draining && !h.any(h.lacking(other.Link)) {
-			takers = append(takers, other.To)
+		if other.Link != l && other.Up() && !h.draining && !h.any(h.lacking(other.Link)) {
+			spare[other.To] = other.Room().Spare
 		}
 	}
 	// The standby's next word on its memory comes with the acknowledgement of the last drop.
 	short := l.Room().Short && h.now()-h.relievedAt > standby.Pulse
 	groups := h.first(handoffGroups, func(g *standing) bool {
-		return g.link == l && g.cover == bound && (short || slices.Contains(takers, h.standbys.Owner(g.index).ID))
+		if g.link != l || g.cover != bound {
+			return false
+		}
+		next, size := h.standbys.Owner(g.index).ID, int64(0)
+		if spare[next] > 0 {
+			size = h.alloc.Bytes(g.index)
+		}
+		fits := size < spare[next]
+		if fits {
+			spare[next] -= size
+		}
+		return short || fits
 	})
 	for _, g := range groups {
 		g.cover, h.relievedAt = unbinding, h.now()

@@ -87,7 +87,10 @@ func (o *Owner) Watch() time.Duration {
 func (h *holdings) collectSealed() {
 	h.reachedBy = h.reachedBy[:0]
 	for _, c := range h.copies.list() {
-		if _, listed := h.cfg.View().Peer(c.From); !listed {
+		// An owner that is about to be expelled may still reach this node. One of the first release would not
+		// leave its groups to their standby afterwards.
+		view := h.cfg.View()
+		if owner, listed := view.Peer(c.From); !listed || view.Renewed && owner.Silent > owner.Lease*2/3 {
 			c.Seal()
 		}
 		if !c.Sealed() {
@@ -128,8 +131,9 @@ func (h *holdings) dropCopies() {
 		if len(g.copies) == 0 || g.stage == claiming {
 			continue
 		}
+		named := g.copyFor(g.record)
 		g.copies = slices.DeleteFunc(g.copies, func(c *standby.Copy) bool {
-			if c.ID == g.record.Link {
+			if c == named {
 				return false
 			}
 			if counters := c.Take(i); counters != nil {

@@ -118,13 +118,15 @@ func (c *Call) Confirm(ctx context.Context, timeout time.Duration) {
 
 // Finish waits and forwards until every key is answered, or the timeout nears. Zero means the default.
 func (c *Call) Finish(ctx context.Context, timeout time.Duration) {
-	if c.Unanswered == 0 {
-		if c.Confirm(ctx, timeout); c.Unanswered == 0 {
-			return
-		}
+	deadline := monotonic() + patience(timeout)
+	if c.Confirm(ctx, timeout); c.Unanswered == 0 {
+		return
 	}
 	began := monotonic()
-	c.overloaded = c.service.dispatch.Finish(ctx, dispatch.Trip{Wait: patience(timeout)}, &c.batch, &c.result) != nil
+	if began > deadline {
+		return
+	}
+	c.overloaded = c.service.dispatch.Finish(ctx, dispatch.Trip{Wait: deadline - began}, &c.batch, &c.result) != nil
 	c.count(c.watch.took+monotonic()-began, true)
 	c.Unanswered = 0
 	for _, o := range c.result.Outcomes {

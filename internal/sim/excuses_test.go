@@ -47,7 +47,9 @@ type fate struct {
 	// lost says that it ended without passing its groups on.
 	lost bool
 	// unlisted says that another has taken it off the roster, in any history.
-	unlisted           bool
+	unlisted bool
+	// ousted has the records that a standby has claimed from it, in any history.
+	ousted             []string
 	sentLeave          bool
 	savedAt, renewedAt time.Duration
 }
@@ -175,6 +177,12 @@ func (e *excuses) judgeWrite(by *process, c store.Change, old string) {
 	switch {
 	case c.Name == "era":
 		e.judgeEra(by, strings.Fields(old), strings.Fields(c.New))
+	case strings.HasPrefix(c.Name, "g/"):
+		const owner, standby = 1, 7
+		if was, now := strings.Fields(old), strings.Fields(c.New); len(was) > standby && len(now) > owner && was[standby] == now[owner] {
+			f := e.fate(was[owner])
+			f.ousted = append(f.ousted, c.Name)
+		}
 	case strings.HasPrefix(c.Name, "b/") && c.New != "":
 		e.fate(identityIn(c.Name)).renewedAt = e.w.now
 	case strings.HasPrefix(c.Name, "b/") && !c.Blind:
@@ -240,6 +248,8 @@ func (e *excuses) judgeJump(p *process, j ownership.Jump) {
 		allowed = j.To == p.node.View().Floor
 	case ownership.Crash:
 		allowed = owner.lost || j.Owner == "" && p.node.View().Repair.Number > 0
+		// Only a loss of the standby's claim leaves the record with an owner that has seen it.
+		allowed = allowed || w.store.lostWrites && slices.Contains(owner.ousted, lease.GroupRecord(j.Group).Name)
 	case ownership.PullFailed:
 		failedFor := max(e.unreachable[[2]string{p.address, j.Owner}], e.unpulled[pullOf{p.address, j.Owner, j.Group}].failedFor)
 		allowed = owner.lost || !owner.sentLeave && e.current(j.Owner) == nil || failedFor > p.lease*5/2

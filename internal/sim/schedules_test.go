@@ -21,6 +21,12 @@ func schedules() map[string]func(script) {
 			play(s)
 		}
 	}
+	for name, play := range schedulesOfStandbys {
+		all[name] = func(s script) {
+			s.rideOut, s.standby = longRide, true
+			play(s)
+		}
+	}
 	return all
 }
 

@@ -13,6 +13,7 @@ import (
 
 // simStore is a store that remembers its past, so that it can go back to it.
 type simStore struct {
+	lostWrites bool
 	*storetest.Memory
 	w       *world
 	journal []*write
@@ -140,6 +141,7 @@ func (s *simStore) replace(data *storetest.Memory) {
 	s.w.excuses.unlistAllBut(fieldsOf(data, "nodes"))
 	s.journal = append(s.journal, &write{at: s.w.now, before: s.Clone(), acknowledged: true})
 	s.Restore(data)
+	s.lostWrites = true
 }
 
 // calmSince returns the end of the last fault of the whole store.
