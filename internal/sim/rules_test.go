@@ -114,7 +114,7 @@ var mutants = []mutant{
 	{rule: "a link binds once it is sent", file: "ownership/protect.go", old: "		g.cover = binding\n", new: "		_ = g\n", by: "reply to a bind is lost"},
 	{rule: "a link binds until it is removed", file: "ownership/protect.go", old: `recordsOf(groups), "", ""); err != nil`, new: `recordsOf(groups), "", ""); err != nil && false`},
 	{rule: "a link that was sent is restated", file: "lease/knowledge.go", old: ` || r.Link != ""`, new: "", by: "reply to a bind is lost, and the standby releases before a flush"},
-	{rule: "a restated claim yields to its standby's", file: "lease/statement.go", old: " && !v.ousted }", new: " }", by: "standby takes over and releases before a flush"},
+	{rule: "a restated claim yields to its standby's", file: "lease/statement.go", old: `; v.Link != "" {`, new: "; false {", by: "standby takes over and releases before a flush"},
 	{rule: "a swap with a standby checks the renewals", file: "lease/standby.go", old: "	if err := s.Read(ctx, nil); err != nil {", new: "	if true {\n		return s.write(ctx, records, next, others...)\n	} else if err := s.Read(ctx, nil); err != nil {", by: "restore in place after a takeover"},
 	{rule: "a takeover keeps the counters", file: "ownership/stage.go", old: "case g.copyFor(was) != nil:", new: "case false:", breaks: gaps},
 	{rule: "groups go back only to a node in touch", file: "ownership/release.go", old: " || !h.inTouch(successor)", new: "", breaks: gaps, by: "owner and standby lose touch"},

@@ -50,6 +50,7 @@ func (s script) releaseAndFlush() {
 	s.c.start(scriptLease).stuckTill = s.now + time.Minute
 	s.until("the release", s.onWrite(s.b, func(c store.Change) bool { return named("g/")(c) && len(strings.Fields(c.New)) == 6 }, func(*trip) {}))
 	s.wait(10 * time.Millisecond)
+	s.b.process.tasks[node.Work].frozenTill = new(s.now + 4*time.Second) // or it would miss its claim, and begin an era
 	s.store.flush()
 	s.a.process.stuckTill, s.c.process.stuckTill = 0, 0
 	s.keepCalling(10 * time.Second)
