@@ -20,6 +20,7 @@ func TestStatusOfANodeInTrouble(t *testing.T) {
 State     NOT SERVING: the lease ran out
 Era       ab12, floor 1800000000000000 (recovered at 2027-01-15T08:00:00Z)
 Groups    1000, of which 400 unowned
+Standbys  off, so a crash makes IDs jump; see --standby
 Counters  1,234,567 in 32 MiB on this node
 Holds     0 open on this node
 Clock     BAD: far from the others' or stepping back (-2500 ms from their median); check NTP
@@ -41,6 +42,7 @@ n2              10.0.0.6:7400  joining             0       1.5s   250ms
 func TestStatusOfANodeThatRidesOutAfterARepair(t *testing.T) {
 	got := formatStatus(&seqdv1.StatusResponse{
 		Version: "v1.0.0", Address: "10.0.0.5:7400", Ready: true, Era: "ab12", Groups: 1000,
+		Standby: true, UnprotectedGroups: 3, StandbyBytes: 2048,
 		Store: &seqdv1.StoreStatus{
 			Location: "redis://db:6379", Error: "connection refused", Safety: "A Redis primary.", Advice: []string{"Set --ride-out 60s."},
 			AwayMs: 12_340, RideLeftMs: 14_660, RideOutMs: 30_000,
@@ -51,6 +53,7 @@ func TestStatusOfANodeThatRidesOutAfterARepair(t *testing.T) {
 State     RIDING OUT: serving without the store, for up to 14.7s more if every node stays up
 Era       ab12, no floor
 Groups    1000, of which 0 unowned
+Standbys  MISSING for 3 groups, whose IDs a crash would move; copies take 2.0 KiB on this node
 Counters  0 in 0 B on this node
 Holds     0 open on this node
 

@@ -756,7 +756,7 @@ components:
     StatusResponse:
       type: object
       additionalProperties: false
-      required: [version, address, ready, problem, era, floor, groups, unowned_groups, nodes, store, keys, counter_bytes, open_holds, clock_ahead_ms]
+      required: [version, address, ready, problem, era, floor, groups, unowned_groups, nodes, store, keys, counter_bytes, open_holds, clock_ahead_ms, standby, unprotected_groups, standby_bytes]
       properties:
         version: {type: string, description: The release of this node.}
         address: {type: string, description: The gRPC address that this node advertises.}
@@ -774,10 +774,13 @@ components:
         counter_bytes: {$ref: "#/components/schemas/Int64"}
         open_holds: {$ref: "#/components/schemas/Int64"}
         clock_ahead_ms: {type: string, pattern: "^-?[0-9]+$", description: "How far this node's clock is ahead of the median of the nodes' clocks and the store's."}
+        standby: {type: boolean, description: Whether any node runs with --standby.}
+        unprotected_groups: {type: integer, description: "If so, the cluster's groups that have no standby, or have yet to move to their node."}
+        standby_bytes: {$ref: "#/components/schemas/Int64"}
     NodeStatus:
       type: object
       additionalProperties: false
-      required: [id, address, state, groups, lease_ms, silent_ms, self, bad_clock]
+      required: [id, address, state, groups, lease_ms, silent_ms, self, bad_clock, standby, zone, protected_groups]
       properties:
         id: {type: string}
         address: {type: string}
@@ -787,6 +790,9 @@ components:
         silent_ms: {type: integer, description: How long the answering node has watched this node's heartbeat stand still.}
         self: {type: boolean}
         bad_clock: {type: boolean, description: "Its clock is far from the others' or keeps stepping back, so it leaves snowflakes to them."}
+        standby: {type: boolean, description: Its --standby.}
+        zone: {type: string, description: Its --zone.}
+        protected_groups: {type: integer, description: How many of its groups have a standby.}
     StoreStatus:
       type: object
       additionalProperties: false
