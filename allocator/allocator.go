@@ -71,6 +71,7 @@ type Allocator struct {
 
 	bytes, holds, memos atomic.Int64 // the sums over the groups
 	evicting            sync.Mutex
+	upsets              atomic.Uint64 // rises under the lock of the group concerned
 
 	forecastAt time.Duration // belongs to Forecast
 
@@ -84,6 +85,7 @@ type ownedGroup struct {
 	bytes        atomic.Int64 // of the group, written under the lock
 	holds, memos int64
 	clock        time.Duration
+	upset        uint64 // the count of upsets as of this group's last
 	pace
 }
 
@@ -110,6 +112,7 @@ func (a *Allocator) Open(index int, g *group.Group) {
 	now, _ := a.cfg.Lease.Check()
 	s, mu := a.lock(index)
 	a.groups[index], s.group, s.want, s.rate, s.sampled = g, g, 0, 0, g.High()
+	s.upset = a.upsets.Add(1)
 	g.Expire(s.at(now)) // the time of its holds runs from here
 	s.restart(now, max(a.cfg.Step, g.Ceiling()-g.High()))
 	if g.Ceiling()-g.High() < (a.cfg.Step+1)/2 {
@@ -130,7 +133,7 @@ func (a *Allocator) Close(index int) *group.Group {
 	if g != nil {
 		g.Expire(s.at(now))
 	}
-	a.groups[index], s.group = nil, nil
+	a.groups[index], s.group, s.upset = nil, nil, a.upsets.Add(1)
 	a.account(s)
 	return g
 }
@@ -226,6 +229,7 @@ func (a *Allocator) shed() {
 		if largest.group != nil {
 			a.jumped(Jump{Group: index, From: largest.group.Base(), To: largest.group.High(), Evicted: true})
 			largest.group.Evict()
+			largest.upset = a.upsets.Add(1)
 			a.note(entryEvict, index)
 			a.account(largest)
 			if a.cfg.Evicted != nil {

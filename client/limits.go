@@ -13,6 +13,7 @@ const (
 	maxKeyBytes = 512
 	maxBatch    = 100_000
 	maxHold     = time.Minute
+	maxWait     = time.Minute
 )
 
 func validKey(key string) bool { return len(key) >= 1 && len(key) <= maxKeyBytes }
@@ -22,6 +23,13 @@ func hashKey(key string) (uint64, error) {
 		return 0, fmt.Errorf("%w: the key has %d bytes; it must have 1 to %d", ErrInvalid, len(key), maxKeyBytes)
 	}
 	return xxhash.Sum64String(key), nil
+}
+
+func hashWithCursor(key string, cursor int64) (uint64, error) {
+	if cursor < 0 {
+		return 0, fmt.Errorf("%w: the cursor is %d; it must not be negative", ErrInvalid, cursor)
+	}
+	return hashKey(key)
 }
 
 func hashKeys(keys []string) ([]uint64, error) {

@@ -165,13 +165,18 @@ func (n *node) responsive(err error) bool {
 
 // unary makes one bounded attempt at an RPC.
 func unary[Req, Resp any](ctx context.Context, n *node, rpc func(context.Context, Req, ...grpc.CallOption) (*Resp, error), req Req) (*Resp, error) {
+	return unaryWaiting(ctx, n, rpc, req, 0)
+}
+
+// unaryWaiting is unary for a request that asks the node to wait.
+func unaryWaiting[Req, Resp any](ctx context.Context, n *node, rpc func(context.Context, Req, ...grpc.CallOption) (*Resp, error), req Req, wait time.Duration) (*Resp, error) {
 	if !n.routeless.Load() && time.Since(*n.probedAt.Load()) > routesMaxAge {
 		n.probe()
 	}
 	// The node reads this deadline and answers shortly before it, so it may wait nearly that long.
-	bounded, cancel := context.WithTimeout(ctx, stallAfter)
+	bounded, cancel := context.WithTimeout(ctx, wait+stallAfter)
 	defer cancel()
-	a := &attempt{abandon: cancel}
+	a := &attempt{overdue: -wait, abandon: cancel}
 	n.begin(a)
 	defer n.finish(a)
 	resp, err := rpc(bounded, req)

@@ -2,10 +2,15 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
+
+// lastCall is how long before its deadline a call stops waiting, so that the answer can arrive.
+const lastCall = 250 * time.Millisecond
 
 // State is the verdict on a reader's cursor. It is zero for a key that failed.
 type State int
@@ -59,14 +64,45 @@ func (c *Client) Max(ctx context.Context, key string) (int64, error) {
 
 // Sync compares a reader's cursor, the ID up to which it has everything, with the key's highest ID.
 func (c *Client) Sync(ctx context.Context, key string, cursor int64) (SyncResult, error) {
-	hash, err := hashKey(key)
+	hash, err := hashWithCursor(key, cursor)
 	if err != nil {
 		return SyncResult{}, err
 	}
-	if cursor < 0 {
-		return SyncResult{}, fmt.Errorf("%w: the cursor is %d; it must not be negative", ErrInvalid, cursor)
-	}
 	return fold(call{client: c, ctx: ctx}, hash, cursor, func(to *lanes, _ bool) *lane[SyncResult] { return to.sync })
+}
+
+// SyncWait is [Client.Sync], but waits for up to a minute while the cursor is [Current]. It returns that
+// state when the wait is over or the context's deadline nears. To wait for many keys, use [Client.Watch].
+func (c *Client) SyncWait(ctx context.Context, key string, cursor int64, wait time.Duration) (SyncResult, error) {
+	hash, err := hashWithCursor(key, cursor)
+	if err != nil {
+		return SyncResult{}, err
+	}
+	if wait < 0 || wait > maxWait {
+		return SyncResult{}, fmt.Errorf("%w: the wait is %v; it must be 0 to %v", ErrInvalid, wait, maxWait)
+	}
+	over := time.Now().Add(wait)
+	deadline, bounded := ctx.Deadline()
+	if !bounded {
+		deadline = over.Add(c.timeout)
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	left := func() time.Duration { return max(0, min(time.Until(over), time.Until(deadline)-lastCall)) }
+	ask := func(ctx context.Context, via *node, hashes []uint64, cursors []int64) reply[SyncResult] {
+		return syncWaiting(ctx, via, hashes, cursors, left())
+	}
+	for {
+		results, _, err := runSplit(call{client: c, ctx: ctx}, []uint64{hash}, []int64{cursor}, ask)
+		if failed := new(BatchError); errors.As(err, &failed) {
+			err = failed.Failures[0].Err
+		}
+		if err != nil || results[0].State != Current || left() < retryPause {
+			return results[0], err
+		}
+		// The node is stopping, or is of a release that does not wait.
+		<-c.retry.next()
+	}
 }
 
 // SyncBatch is [Client.Sync] for at most 100,000 keys. No cursors means 0 for every key. If some
@@ -86,7 +122,12 @@ func (c *Client) SyncBatch(ctx context.Context, keys []string, cursors []int64) 
 }
 
 func syncKeys(ctx context.Context, via *node, hashes []uint64, cursors []int64) reply[SyncResult] {
-	resp, err := unary(ctx, via, via.sequence.Sync, &seqdv1.SyncRequest{KeyHashes: hashes, Cursors: cursors})
+	return syncWaiting(ctx, via, hashes, cursors, 0)
+}
+
+func syncWaiting(ctx context.Context, via *node, hashes []uint64, cursors []int64, wait time.Duration) reply[SyncResult] {
+	req := &seqdv1.SyncRequest{KeyHashes: hashes, Cursors: cursors, WaitMs: int32(wait.Milliseconds())}
+	resp, err := unaryWaiting(ctx, via, via.sequence.Sync, req, wait)
 	if err != nil {
 		return reply[SyncResult]{err: err}
 	}

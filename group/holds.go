@@ -208,6 +208,19 @@ func (g *Group) Settled(key uint64, highest int64, now time.Duration) int64 {
 	return settled
 }
 
+// HeldFor returns the time until the hold on an ID expires, or 0 if none is open. It changes nothing.
+func (g *Group) HeldFor(key uint64, id int64, now time.Duration) time.Duration {
+	h := g.holds
+	if h == nil || !h.running {
+		return 0
+	}
+	held, _ := h.find(key, id)
+	if held == nil {
+		return 0
+	}
+	return max(held.expires-max(h.clock, now+h.offset), 0)
+}
+
 // Expire frees what belongs to holds whose time has passed. Answers do not depend on it.
 func (g *Group) Expire(now time.Duration) {
 	h := g.holds

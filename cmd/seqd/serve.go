@@ -92,6 +92,7 @@ SIGHUP rereads the generators in the --config file.`,
 	flags.IntVar(&config.MaxConnections, "max-connections", limits.MaxConnections, "greatest `number` of connections to each port")
 	flags.IntVar(&config.MaxStreams, "max-streams", limits.MaxStreams, "greatest `number` of open gRPC streams")
 	flags.Int64Var(&config.MaxWaiting, "max-waiting", limits.MaxWaiting, "greatest `number` of keys that may wait for an answer")
+	flags.Int64Var(&config.MaxWatches, "max-watches", 0, "greatest `number` of keys that may be watched or waited for on this node (default one for each KiB of --max-memory)")
 	flags.Var((*byteSize)(&config.MaxRequestMemory), "max-request-memory", "cap on the memory of large requests and their replies")
 	addAccessFlags(flags, &config)
 	flags.BoolVar(&config.Pprof, "pprof", false, "serve Go profiles at /debug/pprof/ on the HTTP port, to admin tokens only")

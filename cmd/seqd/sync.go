@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +14,10 @@ import (
 )
 
 func newSyncCommand() *cobra.Command {
-	var remote remoteFlags
+	var (
+		remote remoteFlags
+		wait   time.Duration
+	)
 	cmd := &cobra.Command{
 		Use:   "sync KEY CURSOR",
 		Short: "Compare a reader's cursor with a key's highest ID",
@@ -25,6 +29,7 @@ and settled. The reader fetches (cursor, settled] and moves its cursor to settle
   UNKNOWN  the key has jumped, so there may or may not be newer IDs
   AHEAD    the cursor is above max, so it did not come from here`,
 		Example: `  seqd sync u:42 7    # BEHIND max=9 settled=9
+  seqd sync u:42 9 --wait 30s
   seqd sync u:42 7 --json`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 {
@@ -37,8 +42,11 @@ and settled. The reader fetches (cursor, settled] and moves its cursor to settle
 			if err != nil || cursor < 0 {
 				return usagef("the cursor must be an ID, or 0 for a reader that has nothing, but is %s", quoted(args[1]))
 			}
+			if wait < 0 || wait > time.Minute {
+				return usagef("--wait must be 0 to 1m, but is %v", wait)
+			}
 			return remote.call(cmd.Context(), func(ctx context.Context, c *client.Client) error {
-				s, err := c.Sync(ctx, args[0], cursor)
+				s, err := c.SyncWait(ctx, args[0], cursor, wait)
 				if err != nil {
 					return err
 				}
@@ -54,6 +62,7 @@ and settled. The reader fetches (cursor, settled] and moves its cursor to settle
 			})
 		},
 	}
+	cmd.Flags().DurationVar(&wait, "wait", 0, "how long to wait while the verdict is CURRENT, at most 1m")
 	remote.add(cmd.Flags())
 	return cmd
 }

@@ -6,10 +6,15 @@ import (
 	"github.com/seqd/seqd/internal/service"
 )
 
+// memoryPerWatch of --max-memory allows one watched key by default, so that watches take about a fifth as much.
+const memoryPerWatch = 1 << 10
+
 // Limits cap what callers can make a node hold. Each is named after its flag, and zero means its default.
 type Limits struct {
 	MaxHolds, MaxWaiting, MaxRequestMemory int64
 	MaxConnections, MaxStreams             int
+	// MaxWatches has a default that follows --max-memory.
+	MaxWatches int64
 }
 
 // WithDefaults fills the limits that are zero.
@@ -20,6 +25,7 @@ func (l Limits) WithDefaults() Limits {
 		MaxRequestMemory: cmp.Or(l.MaxRequestMemory, 128<<20),
 		MaxConnections:   cmp.Or(l.MaxConnections, 12_000),
 		MaxStreams:       cmp.Or(l.MaxStreams, 10_000),
+		MaxWatches:       l.MaxWatches,
 	}
 }
 
@@ -29,6 +35,8 @@ func (l Limits) check() error {
 		return bad("--max-holds must not be negative")
 	case l.MaxWaiting < 0:
 		return bad("--max-waiting must not be negative")
+	case l.MaxWatches < 0:
+		return bad("--max-watches must not be negative")
 	case l.MaxConnections < 0:
 		return bad("--max-connections must not be negative")
 	case l.MaxStreams < 0 || l.MaxStreams > 1<<30:

@@ -2,6 +2,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -73,6 +74,7 @@ func Run(ctx context.Context, cfg Config) error {
 	defer stop()
 	tasks.Go(func() { d.node.Run(running) })
 	tasks.Go(func() { d.pool.Run(running, d.node.View, func() []string { return d.node.Routes().Ousted }) })
+	tasks.Go(func() { d.service.Run(running) })
 	tasks.Go(func() { st.watchSafety(running) })
 	tasks.Go(func() { dir.trackUse(running, st.place(), d.node.View) })
 	tasks.Go(func() { paceCollector(running) })
@@ -119,7 +121,7 @@ func (d *daemon) assemble(st *openedStore, dir *dataDir, groups int) (err error)
 		Limits: ownership.Limits{Step: cfg.Step, MaxBytes: cfg.MaxMemory, Reserved: d.doors.memory, MaxHolds: cfg.MaxHolds},
 	})
 	d.service = service.New(service.Config{
-		Node: d.node, Peers: d.pool, MaxAdvance: cfg.MaxAdvance, MaxWaiting: cfg.MaxWaiting,
+		Node: d.node, Peers: d.pool, MaxAdvance: cfg.MaxAdvance, MaxWaiting: cfg.MaxWaiting, MaxWatches: cmp.Or(cfg.MaxWatches, cfg.MaxMemory/memoryPerWatch),
 		Version: cfg.Version, Address: cfg.Advertise, Lease: cfg.Lease, Store: st.status,
 	})
 	d.doors.metrics.AddNode(&metrics.Node{Cluster: d.node, Service: d.service, Lease: cfg.Lease, MaxMemory: cfg.MaxMemory, MaxHolds: cfg.MaxHolds})

@@ -191,13 +191,13 @@ func (d *Dispatcher) forward(ctx context.Context, next plan, keys, hops int, dea
 		d.counts.ForwardFailures.Add(1)
 	}
 	if !progress {
-		d.poll()
+		d.Poll()
 	}
 	return progress
 }
 
-// poll has the node look at the store early, after a forward that failed.
-func (d *Dispatcher) poll() {
+// Poll has the node look at the store early, after its routes have led nowhere.
+func (d *Dispatcher) Poll() {
 	now, last := d.cfg.Clock.Now(), d.lastPoll.Load()
 	if now-time.Duration(last) > pollEvery {
 		d.lastPoll.Store(int64(now))

@@ -95,4 +95,7 @@ func (s scrape) groups(n *Node, status *seqdv1.StatusResponse) {
 	s.gauge("seqd_keys_memory_limit_bytes", "The setting of --max-memory.", float64(n.MaxMemory))
 	s.gauge("seqd_holds", "Open holds.", float64(status.GetOpenHolds()))
 	s.gauge("seqd_holds_limit", "The setting of --max-holds.", float64(n.MaxHolds))
+	watches, limit := n.Service.Watches()
+	s.gauge("seqd_watches", "Keys that are watched or waited for on this node, as --max-watches counts them.", float64(watches))
+	s.gauge("seqd_watches_limit", "The setting of --max-watches.", float64(limit))
 }

@@ -81,6 +81,7 @@ type Node struct {
 	life       atomic.Int32
 	changed    signal
 	alarms     [Tasks]chan struct{}
+	observer   func(hashes []uint64)
 
 	renewingSince atomic.Int64 // the end of the last beat that did not renew
 
@@ -146,12 +147,21 @@ func (n *Node) View() *lease.View { return n.lease.View() }
 // Answer answers what this node can of a batch at once, and returns the number of keys left unanswered.
 // The result may be provisional.
 func (n *Node) Answer(b *allocator.Batch, r *allocator.Result) (unanswered int) {
-	if alloc := n.groups.Routes().Allocator; alloc != nil {
-		return alloc.Do(b, r)
+	alloc := n.groups.Routes().Allocator
+	if alloc == nil {
+		r.Reset(b, allocator.NoLease)
+		return len(b.Hashes)
 	}
-	r.Reset(b, allocator.NoLease)
-	return len(b.Hashes)
+	unanswered = alloc.Do(b, r)
+	if b.Op != allocator.Sync && n.observer != nil {
+		n.observer(b.Hashes)
+	}
+	return unanswered
 }
+
+// Observe has a function told of the keys that Answer may have changed. It is called before any Answer, and
+// the function must not block.
+func (n *Node) Observe(touched func(hashes []uint64)) { n.observer = touched }
 
 // Conclude makes a provisional result final, and returns how many answers it has taken back.
 func (*Node) Conclude(b *allocator.Batch, r *allocator.Result) (withdrawn int) { return r.Conclude(b) }

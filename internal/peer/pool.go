@@ -1,5 +1,5 @@
-// Package peer carries node-to-node traffic: forwarded calls, greetings, the counters of groups that move, and
-// the links to standbys.
+// Package peer carries node-to-node traffic: forwarded calls, greetings, the counters of groups that move, the
+// links to standbys, and news of watched keys.
 package peer
 
 import (
@@ -135,6 +135,13 @@ func (p *Pool) close() {
 
 // call runs one call to a node, within a limit.
 func (p *Pool) call(ctx context.Context, to lease.Peer, limit time.Duration, do func(context.Context, peerv1.PeerServiceClient) error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return p.use(to, func(c peerv1.PeerServiceClient) error { return do(ctx, c) })
+}
+
+// use counts something as a call for as long as it runs.
+func (p *Pool) use(to lease.Peer, do func(peerv1.PeerServiceClient) error) error {
 	p.mu.Lock()
 	l, err := p.link(to)
 	if err == nil {
@@ -149,9 +156,7 @@ func (p *Pool) call(ctx context.Context, to lease.Peer, limit time.Duration, do 
 		defer p.mu.Unlock()
 		l.calls--
 	}()
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	return do(ctx, l)
+	return do(l)
 }
 
 // notify makes a call in the background, and ignores how it ends.

@@ -9,6 +9,7 @@ import (
 	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/node"
 	"github.com/seqd/seqd/internal/peer/peerv1"
+	"github.com/seqd/seqd/internal/watch"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
@@ -17,6 +18,7 @@ type Answerer interface {
 	Forwarded(ctx context.Context, trip dispatch.Trip, b *allocator.Batch, r *allocator.Result) error
 	ForwardedGenerate(ctx context.Context, trip dispatch.Trip, req *seqdv1.GenerateRequest) ([]int64, error)
 	ForwardedAdvance(ctx context.Context, era string, req *seqdv1.AdvanceGeneratorRequest) error
+	Feed(ctx context.Context, era string, next func() (watch.Request, error), send func(watch.Report) error) error
 }
 
 type server struct {

@@ -33,6 +33,10 @@ func (e *encoding) decode(ctx context.Context, svc *service.Service, meter intak
 		room.Release()
 		return room, err
 	}
+	// This one may wait for a minute, and counts against --max-watches instead.
+	if sync, ok := request.(*seqdv1.SyncRequest); ok && sync.GetWaitMs() > 0 {
+		room.Release()
+	}
 	// Here a few bytes ask for a large reply.
 	if count := idsAskedFor(request); count > 1 {
 		room.Release()

@@ -598,6 +598,11 @@ components:
           description: For each key, the ID up to which the reader has everything. None means 0 for every key.
           type: array
           items: {$ref: "#/components/schemas/Int64"}
+        wait_ms:
+          description: While every key is `STATE_CURRENT`, wait for up to this long.
+          type: integer
+          minimum: 0
+          maximum: 60000
     SyncResult:
       description: The reader fetches the IDs above its cursor up to `settled`, and then moves its cursor there.
       type: object

@@ -35,29 +35,40 @@ type keyed interface {
 	GetKeyHashes() []uint64
 }
 
-// begin checks a batch, whose hashes come from the request, and answers what it can at once.
-func (s *Service) begin(ctx context.Context, req keyed, b allocator.Batch) (*Call, error) {
+func checkKeys(req keyed) error {
 	keys, hashes := req.GetKeys(), req.GetKeyHashes()
 	if len(keys) > 0 && len(hashes) > 0 {
-		return nil, s.meter.refuse(b.Op, invalid("give keys or key_hashes, not both"))
+		return invalid("give keys or key_hashes, not both")
 	}
-	if err := checkKeyCount(len(keys)); err != nil {
-		return nil, s.meter.refuse(b.Op, err)
+	if err := checkKeyCount(len(keys) + len(hashes)); err != nil {
+		return err
 	}
 	for i, key := range keys {
 		if len(key) == 0 || len(key) > maxKeyBytes {
-			return nil, s.meter.refuse(b.Op, invalid("key %d has %d bytes: a key has 1 to %d", i, len(key), maxKeyBytes))
+			return invalid("key %d has %d bytes: a key has 1 to %d", i, len(key), maxKeyBytes)
 		}
+	}
+	return nil
+}
+
+func appendHashes(hashes []uint64, keys []string) []uint64 {
+	for _, key := range keys {
+		hashes = append(hashes, router.Hash(key))
+	}
+	return hashes
+}
+
+// begin checks a batch, whose hashes come from the request, and answers what it can at once.
+func (s *Service) begin(ctx context.Context, req keyed, b allocator.Batch) (*Call, error) {
+	if err := checkKeys(req); err != nil {
+		return nil, s.meter.refuse(b.Op, err)
 	}
 	c := s.newCall()
-	if len(keys) > 0 {
-		c.hashes = c.hashes[:0]
-		for _, key := range keys {
-			c.hashes = append(c.hashes, router.Hash(key))
-		}
-		hashes = c.hashes
+	c.batch, c.batch.Hashes = b, req.GetKeyHashes()
+	if keys := req.GetKeys(); len(keys) > 0 {
+		c.hashes = appendHashes(c.hashes[:0], keys)
+		c.batch.Hashes = c.hashes
 	}
-	c.batch, c.batch.Hashes = b, hashes
 	var idempotencyKey string
 	if held, ok := req.(holding); ok {
 		idempotencyKey = held.GetIdempotencyKey()
@@ -87,11 +98,15 @@ func (c *Call) start(ctx context.Context, idempotencyKey string) error {
 		defer c.Release()
 		return c.service.meter.refuse(c.batch.Op, err)
 	}
+	c.attempt()
+	return nil
+}
+
+func (c *Call) attempt() {
 	c.watch.start(len(c.batch.Hashes))
 	c.Unanswered = c.service.cfg.Node.Answer(&c.batch, &c.result)
 	c.watch.stop()
 	c.uncounted = true
-	return nil
 }
 
 // run is begin and Finish, for a door that can block.
@@ -141,11 +156,15 @@ func (c *Call) Weight() int64 { return int64(len(c.batch.Hashes) + dispatch.Call
 
 // Release ends the call.
 func (c *Call) Release() {
+	c.settleAccount()
+	c.batch = allocator.Batch{}
+	c.service.calls.Put(c)
+}
+
+func (c *Call) settleAccount() {
 	if c.uncounted {
 		c.count(c.watch.took, false)
 	}
-	c.batch = allocator.Batch{}
-	c.service.calls.Put(c)
 }
 
 func (c *Call) jumped() (indexes []uint32) {

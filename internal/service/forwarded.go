@@ -10,6 +10,7 @@ import (
 	"github.com/seqd/seqd/allocator"
 	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/watch"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
@@ -64,4 +65,12 @@ func (s *Service) ForwardedAdvance(ctx context.Context, era string, req *seqdv1.
 		return err
 	}
 	return s.advanceHere(ctx, req)
+}
+
+// Feed implements peer.Answerer.
+func (s *Service) Feed(ctx context.Context, era string, next func() (watch.Request, error), send func(watch.Report) error) error {
+	if err := s.CheckEra(era); err != nil {
+		return err
+	}
+	return s.feeds.Serve(ctx, next, send)
 }

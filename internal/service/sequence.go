@@ -53,48 +53,6 @@ func (c *Call) Fill(reply *seqdv1.StreamResponse) {
 	reply.RoutesVersion = c.service.cfg.Node.Routes().Version
 }
 
-// Sync is SequenceService.Sync.
-func (s *Service) Sync(ctx context.Context, req *seqdv1.SyncRequest) (*seqdv1.SyncResponse, error) {
-	cursors := req.GetCursors()
-	if len(cursors) > 0 {
-		if err := checkIDs("cursors", cursors, len(req.GetKeys())+len(req.GetKeyHashes())); err != nil {
-			return nil, s.meter.refuse(allocator.Sync, err)
-		}
-	}
-	c, err := s.run(ctx, req, allocator.Batch{Op: allocator.Sync})
-	if err != nil {
-		return nil, err
-	}
-	defer c.Release()
-	results := make([]seqdv1.SyncResult, len(c.result.IDs))
-	reply := &seqdv1.SyncResponse{Results: make([]*seqdv1.SyncResult, len(results)), Failures: c.failures()}
-	for i, o := range c.result.Outcomes {
-		r := &results[i]
-		if reply.Results[i] = r; !o.Answered() {
-			continue
-		}
-		var cursor int64
-		if len(cursors) > 0 {
-			cursor = cursors[i]
-		}
-		r.Max, r.Settled, r.Exact = c.result.IDs[i], c.result.Settled[i], o == allocator.Done
-		r.State = verdict(cursor, r)
-	}
-	return reply, nil
-}
-
-func verdict(cursor int64, r *seqdv1.SyncResult) seqdv1.State {
-	switch {
-	case cursor > r.GetMax():
-		return seqdv1.State_STATE_AHEAD
-	case cursor >= r.GetSettled():
-		return seqdv1.State_STATE_CURRENT
-	case r.GetExact():
-		return seqdv1.State_STATE_BEHIND
-	}
-	return seqdv1.State_STATE_UNKNOWN
-}
-
 // Advance is SequenceService.Advance.
 func (s *Service) Advance(ctx context.Context, req *seqdv1.AdvanceRequest) (*seqdv1.AdvanceResponse, error) {
 	if err := checkAdvance(req.GetIds(), time.Now().UnixMicro(), s.cfg.MaxAdvance); err != nil {

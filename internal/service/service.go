@@ -10,12 +10,14 @@ import (
 	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/node"
+	"github.com/seqd/seqd/internal/watch"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
 // Peers reaches other nodes.
 type Peers interface {
 	dispatch.Peers
+	watch.Peers
 	AdvanceGenerator(ctx context.Context, to lease.Peer, trip dispatch.Trip, req *seqdv1.AdvanceGeneratorRequest) error
 }
 
@@ -27,6 +29,8 @@ type Config struct {
 	MaxAdvance int64
 	// MaxWaiting caps the keys that wait for an owner, a ceiling or a peer.
 	MaxWaiting int64
+	// MaxWatches caps the keys that are watched from this node.
+	MaxWatches int64
 
 	// The rest is for Status.
 	Version string
@@ -40,6 +44,8 @@ type Service struct {
 	cfg      Config
 	calls    sync.Pool
 	dispatch *dispatch.Dispatcher
+	feeds    *watch.Feeds
+	hub      *watch.Hub
 	meter    meter
 }
 
@@ -49,9 +55,17 @@ func New(cfg Config) *Service {
 		Node: cfg.Node, Generators: cfg.Node.Generators(), Peers: cfg.Peers, Clock: dispatch.SystemClock{},
 		Address: cfg.Address, MaxWaiting: cfg.MaxWaiting,
 	})}
+	s.feeds = watch.NewFeeds(cfg.Node, s.dispatch)
+	s.hub = watch.NewHub(watch.Config{
+		Node: cfg.Node, Feeds: s.feeds, Peers: cfg.Peers, Dispatch: s.dispatch,
+		Address: cfg.Address, Max: cfg.MaxWatches, Patience: deafLeases * max(cfg.Lease, time.Second),
+	})
 	s.calls.New = func() any { return &Call{service: s, shard: s.meter.nextShard()} }
 	return s
 }
+
+// Run serves watchers until the node stops or the context ends.
+func (s *Service) Run(ctx context.Context) { s.hub.Run(ctx) }
 
 // Ready is true from when the node can first answer every key until it drains.
 func (s *Service) Ready() bool { return s.cfg.Node.Lifecycle() == node.Ready }

@@ -64,6 +64,7 @@ func measurements(cluster bool) []measurement {
 		{"pipelining", measurePipelining}, {"redis-port", measureRedisPort}, {"fan-out", measureFanOut}, {"holds", measureHolds},
 		{"generate", measureGenerate}, {"import", measureImport}, {"memory", measureMemory}, {"scale", measureScale},
 		{"store", measureStore}, {"restart", measureRestart}, {"standby", measureStandby}, {"rebuild", measureRebuild},
+		{"push", measurePush},
 	}...)
 }
 

@@ -593,6 +593,163 @@ func (x *MirrorResponse) GetShort() bool {
 	return false
 }
 
+type FollowRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only the first message has it, and nothing else.
+	Era string `protobuf:"bytes,1,opt,name=era,proto3" json:"era,omitempty"`
+	// Each added key is reported once even if it has not changed.
+	Add           []uint64 `protobuf:"fixed64,2,rep,packed,name=add,proto3" json:"add,omitempty"`
+	Remove        []uint64 `protobuf:"fixed64,3,rep,packed,name=remove,proto3" json:"remove,omitempty"`
+	Number        uint64   `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FollowRequest) Reset() {
+	*x = FollowRequest{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FollowRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FollowRequest) ProtoMessage() {}
+
+func (x *FollowRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FollowRequest.ProtoReflect.Descriptor instead.
+func (*FollowRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *FollowRequest) GetEra() string {
+	if x != nil {
+		return x.Era
+	}
+	return ""
+}
+
+func (x *FollowRequest) GetAdd() []uint64 {
+	if x != nil {
+		return x.Add
+	}
+	return nil
+}
+
+func (x *FollowRequest) GetRemove() []uint64 {
+	if x != nil {
+		return x.Remove
+	}
+	return nil
+}
+
+func (x *FollowRequest) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+type FollowResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What Sync says of each key.
+	Hashes  []uint64 `protobuf:"fixed64,1,rep,packed,name=hashes,proto3" json:"hashes,omitempty"`
+	Max     []int64  `protobuf:"varint,2,rep,packed,name=max,proto3" json:"max,omitempty"`
+	Settled []int64  `protobuf:"varint,3,rep,packed,name=settled,proto3" json:"settled,omitempty"`
+	Exact   []bool   `protobuf:"varint,4,rep,packed,name=exact,proto3" json:"exact,omitempty"`
+	// The keys were read after the request with this number had arrived.
+	After uint64 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
+	// Some key's group is not open on this node.
+	Astray        bool `protobuf:"varint,6,opt,name=astray,proto3" json:"astray,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FollowResponse) Reset() {
+	*x = FollowResponse{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FollowResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FollowResponse) ProtoMessage() {}
+
+func (x *FollowResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FollowResponse.ProtoReflect.Descriptor instead.
+func (*FollowResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *FollowResponse) GetHashes() []uint64 {
+	if x != nil {
+		return x.Hashes
+	}
+	return nil
+}
+
+func (x *FollowResponse) GetMax() []int64 {
+	if x != nil {
+		return x.Max
+	}
+	return nil
+}
+
+func (x *FollowResponse) GetSettled() []int64 {
+	if x != nil {
+		return x.Settled
+	}
+	return nil
+}
+
+func (x *FollowResponse) GetExact() []bool {
+	if x != nil {
+		return x.Exact
+	}
+	return nil
+}
+
+func (x *FollowResponse) GetAfter() uint64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+func (x *FollowResponse) GetAstray() bool {
+	if x != nil {
+		return x.Astray
+	}
+	return false
+}
+
 type GreetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The identities of the caller, and of the node that it means to reach.
@@ -604,7 +761,7 @@ type GreetRequest struct {
 
 func (x *GreetRequest) Reset() {
 	*x = GreetRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -616,7 +773,7 @@ func (x *GreetRequest) String() string {
 func (*GreetRequest) ProtoMessage() {}
 
 func (x *GreetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[10]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -629,7 +786,7 @@ func (x *GreetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GreetRequest.ProtoReflect.Descriptor instead.
 func (*GreetRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{10}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GreetRequest) GetFrom() string {
@@ -656,7 +813,7 @@ type GreetResponse struct {
 
 func (x *GreetResponse) Reset() {
 	*x = GreetResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -668,7 +825,7 @@ func (x *GreetResponse) String() string {
 func (*GreetResponse) ProtoMessage() {}
 
 func (x *GreetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[11]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -681,7 +838,7 @@ func (x *GreetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GreetResponse.ProtoReflect.Descriptor instead.
 func (*GreetResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{11}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GreetResponse) GetMutual() bool {
@@ -705,7 +862,7 @@ type PromiseRequest struct {
 
 func (x *PromiseRequest) Reset() {
 	*x = PromiseRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -717,7 +874,7 @@ func (x *PromiseRequest) String() string {
 func (*PromiseRequest) ProtoMessage() {}
 
 func (x *PromiseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[12]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -730,7 +887,7 @@ func (x *PromiseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromiseRequest.ProtoReflect.Descriptor instead.
 func (*PromiseRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{12}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PromiseRequest) GetFrom() string {
@@ -769,7 +926,7 @@ type PromiseResponse struct {
 
 func (x *PromiseResponse) Reset() {
 	*x = PromiseResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +938,7 @@ func (x *PromiseResponse) String() string {
 func (*PromiseResponse) ProtoMessage() {}
 
 func (x *PromiseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[13]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +951,7 @@ func (x *PromiseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromiseResponse.ProtoReflect.Descriptor instead.
 func (*PromiseResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{13}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15}
 }
 
 type RoutesRequest struct {
@@ -807,7 +964,7 @@ type RoutesRequest struct {
 
 func (x *RoutesRequest) Reset() {
 	*x = RoutesRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +976,7 @@ func (x *RoutesRequest) String() string {
 func (*RoutesRequest) ProtoMessage() {}
 
 func (x *RoutesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +989,7 @@ func (x *RoutesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesRequest.ProtoReflect.Descriptor instead.
 func (*RoutesRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{14}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RoutesRequest) GetEra() string {
@@ -861,7 +1018,7 @@ type RoutesResponse struct {
 
 func (x *RoutesResponse) Reset() {
 	*x = RoutesResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -873,7 +1030,7 @@ func (x *RoutesResponse) String() string {
 func (*RoutesResponse) ProtoMessage() {}
 
 func (x *RoutesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -886,7 +1043,7 @@ func (x *RoutesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesResponse.ProtoReflect.Descriptor instead.
 func (*RoutesResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RoutesResponse) GetNodes() []*RoutesResponse_Node {
@@ -915,7 +1072,7 @@ type GenerateRequest struct {
 
 func (x *GenerateRequest) Reset() {
 	*x = GenerateRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1084,7 @@ func (x *GenerateRequest) String() string {
 func (*GenerateRequest) ProtoMessage() {}
 
 func (x *GenerateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1097,7 @@ func (x *GenerateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerateRequest.ProtoReflect.Descriptor instead.
 func (*GenerateRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{16}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GenerateRequest) GetEra() string {
@@ -980,7 +1137,7 @@ type GenerateResponse struct {
 
 func (x *GenerateResponse) Reset() {
 	*x = GenerateResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1149,7 @@ func (x *GenerateResponse) String() string {
 func (*GenerateResponse) ProtoMessage() {}
 
 func (x *GenerateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1162,7 @@ func (x *GenerateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerateResponse.ProtoReflect.Descriptor instead.
 func (*GenerateResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{17}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GenerateResponse) GetIds() []int64 {
@@ -1025,7 +1182,7 @@ type AdvanceGeneratorRequest struct {
 
 func (x *AdvanceGeneratorRequest) Reset() {
 	*x = AdvanceGeneratorRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1037,7 +1194,7 @@ func (x *AdvanceGeneratorRequest) String() string {
 func (*AdvanceGeneratorRequest) ProtoMessage() {}
 
 func (x *AdvanceGeneratorRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1050,7 +1207,7 @@ func (x *AdvanceGeneratorRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceGeneratorRequest.ProtoReflect.Descriptor instead.
 func (*AdvanceGeneratorRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{18}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AdvanceGeneratorRequest) GetEra() string {
@@ -1075,7 +1232,7 @@ type AdvanceGeneratorResponse struct {
 
 func (x *AdvanceGeneratorResponse) Reset() {
 	*x = AdvanceGeneratorResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[19]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1244,7 @@ func (x *AdvanceGeneratorResponse) String() string {
 func (*AdvanceGeneratorResponse) ProtoMessage() {}
 
 func (x *AdvanceGeneratorResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[19]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1257,7 @@ func (x *AdvanceGeneratorResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceGeneratorResponse.ProtoReflect.Descriptor instead.
 func (*AdvanceGeneratorResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{19}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{21}
 }
 
 type RoutesResponse_Node struct {
@@ -1115,7 +1272,7 @@ type RoutesResponse_Node struct {
 
 func (x *RoutesResponse_Node) Reset() {
 	*x = RoutesResponse_Node{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[20]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1127,7 +1284,7 @@ func (x *RoutesResponse_Node) String() string {
 func (*RoutesResponse_Node) ProtoMessage() {}
 
 func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[20]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1140,7 +1297,7 @@ func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesResponse_Node.ProtoReflect.Descriptor instead.
 func (*RoutesResponse_Node) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15, 0}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{17, 0}
 }
 
 func (x *RoutesResponse_Node) GetId() string {
@@ -1211,7 +1368,19 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x04more\x18\x05 \x01(\bR\x04more\"<\n" +
 	"\x0eMirrorResponse\x12\x14\n" +
 	"\x05spare\x18\x01 \x01(\x12R\x05spare\x12\x14\n" +
-	"\x05short\x18\x02 \x01(\bR\x05short\"2\n" +
+	"\x05short\x18\x02 \x01(\bR\x05short\"c\n" +
+	"\rFollowRequest\x12\x10\n" +
+	"\x03era\x18\x01 \x01(\tR\x03era\x12\x10\n" +
+	"\x03add\x18\x02 \x03(\x06R\x03add\x12\x16\n" +
+	"\x06remove\x18\x03 \x03(\x06R\x06remove\x12\x16\n" +
+	"\x06number\x18\x04 \x01(\x04R\x06number\"\x98\x01\n" +
+	"\x0eFollowResponse\x12\x16\n" +
+	"\x06hashes\x18\x01 \x03(\x06R\x06hashes\x12\x10\n" +
+	"\x03max\x18\x02 \x03(\x03R\x03max\x12\x18\n" +
+	"\asettled\x18\x03 \x03(\x03R\asettled\x12\x14\n" +
+	"\x05exact\x18\x04 \x03(\bR\x05exact\x12\x14\n" +
+	"\x05after\x18\x05 \x01(\x04R\x05after\x12\x16\n" +
+	"\x06astray\x18\x06 \x01(\bR\x06astray\"2\n" +
 	"\fGreetRequest\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\"'\n" +
@@ -1246,13 +1415,14 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x17AdvanceGeneratorRequest\x12\x10\n" +
 	"\x03era\x18\x01 \x01(\tR\x03era\x12:\n" +
 	"\arequest\x18\x02 \x01(\v2 .seqd.v1.AdvanceGeneratorRequestR\arequest\"\x1a\n" +
-	"\x18AdvanceGeneratorResponse2\xe9\x05\n" +
+	"\x18AdvanceGeneratorResponse2\xb2\x06\n" +
 	"\vPeerService\x12F\n" +
 	"\aForward\x12\x1c.seqd.peer.v1.ForwardRequest\x1a\x1d.seqd.peer.v1.ForwardResponse\x12@\n" +
 	"\x05Nudge\x12\x1a.seqd.peer.v1.NudgeRequest\x1a\x1b.seqd.peer.v1.NudgeResponse\x12?\n" +
 	"\x04Pull\x12\x19.seqd.peer.v1.PullRequest\x1a\x1a.seqd.peer.v1.PullResponse0\x01\x12I\n" +
 	"\bReceived\x12\x1d.seqd.peer.v1.ReceivedRequest\x1a\x1e.seqd.peer.v1.ReceivedResponse\x12G\n" +
-	"\x06Mirror\x12\x1b.seqd.peer.v1.MirrorRequest\x1a\x1c.seqd.peer.v1.MirrorResponse(\x010\x01\x12@\n" +
+	"\x06Mirror\x12\x1b.seqd.peer.v1.MirrorRequest\x1a\x1c.seqd.peer.v1.MirrorResponse(\x010\x01\x12G\n" +
+	"\x06Follow\x12\x1b.seqd.peer.v1.FollowRequest\x1a\x1c.seqd.peer.v1.FollowResponse(\x010\x01\x12@\n" +
 	"\x05Greet\x12\x1a.seqd.peer.v1.GreetRequest\x1a\x1b.seqd.peer.v1.GreetResponse\x12F\n" +
 	"\aPromise\x12\x1c.seqd.peer.v1.PromiseRequest\x1a\x1d.seqd.peer.v1.PromiseResponse\x12C\n" +
 	"\x06Routes\x12\x1b.seqd.peer.v1.RoutesRequest\x1a\x1c.seqd.peer.v1.RoutesResponse\x12I\n" +
@@ -1271,7 +1441,7 @@ func file_seqd_peer_v1_peer_proto_rawDescGZIP() []byte {
 	return file_seqd_peer_v1_peer_proto_rawDescData
 }
 
-var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*ForwardRequest)(nil),             // 0: seqd.peer.v1.ForwardRequest
 	(*ForwardResponse)(nil),            // 1: seqd.peer.v1.ForwardResponse
@@ -1283,47 +1453,51 @@ var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*ReceivedResponse)(nil),           // 7: seqd.peer.v1.ReceivedResponse
 	(*MirrorRequest)(nil),              // 8: seqd.peer.v1.MirrorRequest
 	(*MirrorResponse)(nil),             // 9: seqd.peer.v1.MirrorResponse
-	(*GreetRequest)(nil),               // 10: seqd.peer.v1.GreetRequest
-	(*GreetResponse)(nil),              // 11: seqd.peer.v1.GreetResponse
-	(*PromiseRequest)(nil),             // 12: seqd.peer.v1.PromiseRequest
-	(*PromiseResponse)(nil),            // 13: seqd.peer.v1.PromiseResponse
-	(*RoutesRequest)(nil),              // 14: seqd.peer.v1.RoutesRequest
-	(*RoutesResponse)(nil),             // 15: seqd.peer.v1.RoutesResponse
-	(*GenerateRequest)(nil),            // 16: seqd.peer.v1.GenerateRequest
-	(*GenerateResponse)(nil),           // 17: seqd.peer.v1.GenerateResponse
-	(*AdvanceGeneratorRequest)(nil),    // 18: seqd.peer.v1.AdvanceGeneratorRequest
-	(*AdvanceGeneratorResponse)(nil),   // 19: seqd.peer.v1.AdvanceGeneratorResponse
-	(*RoutesResponse_Node)(nil),        // 20: seqd.peer.v1.RoutesResponse.Node
-	(*v1.GenerateRequest)(nil),         // 21: seqd.v1.GenerateRequest
-	(*v1.AdvanceGeneratorRequest)(nil), // 22: seqd.v1.AdvanceGeneratorRequest
+	(*FollowRequest)(nil),              // 10: seqd.peer.v1.FollowRequest
+	(*FollowResponse)(nil),             // 11: seqd.peer.v1.FollowResponse
+	(*GreetRequest)(nil),               // 12: seqd.peer.v1.GreetRequest
+	(*GreetResponse)(nil),              // 13: seqd.peer.v1.GreetResponse
+	(*PromiseRequest)(nil),             // 14: seqd.peer.v1.PromiseRequest
+	(*PromiseResponse)(nil),            // 15: seqd.peer.v1.PromiseResponse
+	(*RoutesRequest)(nil),              // 16: seqd.peer.v1.RoutesRequest
+	(*RoutesResponse)(nil),             // 17: seqd.peer.v1.RoutesResponse
+	(*GenerateRequest)(nil),            // 18: seqd.peer.v1.GenerateRequest
+	(*GenerateResponse)(nil),           // 19: seqd.peer.v1.GenerateResponse
+	(*AdvanceGeneratorRequest)(nil),    // 20: seqd.peer.v1.AdvanceGeneratorRequest
+	(*AdvanceGeneratorResponse)(nil),   // 21: seqd.peer.v1.AdvanceGeneratorResponse
+	(*RoutesResponse_Node)(nil),        // 22: seqd.peer.v1.RoutesResponse.Node
+	(*v1.GenerateRequest)(nil),         // 23: seqd.v1.GenerateRequest
+	(*v1.AdvanceGeneratorRequest)(nil), // 24: seqd.v1.AdvanceGeneratorRequest
 }
 var file_seqd_peer_v1_peer_proto_depIdxs = []int32{
 	4,  // 0: seqd.peer.v1.ReceivedRequest.pull:type_name -> seqd.peer.v1.PullRequest
-	20, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
-	21, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
-	22, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
+	22, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
+	23, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
+	24, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
 	0,  // 4: seqd.peer.v1.PeerService.Forward:input_type -> seqd.peer.v1.ForwardRequest
 	2,  // 5: seqd.peer.v1.PeerService.Nudge:input_type -> seqd.peer.v1.NudgeRequest
 	4,  // 6: seqd.peer.v1.PeerService.Pull:input_type -> seqd.peer.v1.PullRequest
 	6,  // 7: seqd.peer.v1.PeerService.Received:input_type -> seqd.peer.v1.ReceivedRequest
 	8,  // 8: seqd.peer.v1.PeerService.Mirror:input_type -> seqd.peer.v1.MirrorRequest
-	10, // 9: seqd.peer.v1.PeerService.Greet:input_type -> seqd.peer.v1.GreetRequest
-	12, // 10: seqd.peer.v1.PeerService.Promise:input_type -> seqd.peer.v1.PromiseRequest
-	14, // 11: seqd.peer.v1.PeerService.Routes:input_type -> seqd.peer.v1.RoutesRequest
-	16, // 12: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
-	18, // 13: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
-	1,  // 14: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
-	3,  // 15: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
-	5,  // 16: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
-	7,  // 17: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
-	9,  // 18: seqd.peer.v1.PeerService.Mirror:output_type -> seqd.peer.v1.MirrorResponse
-	11, // 19: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
-	13, // 20: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
-	15, // 21: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
-	17, // 22: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
-	19, // 23: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
-	14, // [14:24] is the sub-list for method output_type
-	4,  // [4:14] is the sub-list for method input_type
+	10, // 9: seqd.peer.v1.PeerService.Follow:input_type -> seqd.peer.v1.FollowRequest
+	12, // 10: seqd.peer.v1.PeerService.Greet:input_type -> seqd.peer.v1.GreetRequest
+	14, // 11: seqd.peer.v1.PeerService.Promise:input_type -> seqd.peer.v1.PromiseRequest
+	16, // 12: seqd.peer.v1.PeerService.Routes:input_type -> seqd.peer.v1.RoutesRequest
+	18, // 13: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
+	20, // 14: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
+	1,  // 15: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
+	3,  // 16: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
+	5,  // 17: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
+	7,  // 18: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
+	9,  // 19: seqd.peer.v1.PeerService.Mirror:output_type -> seqd.peer.v1.MirrorResponse
+	11, // 20: seqd.peer.v1.PeerService.Follow:output_type -> seqd.peer.v1.FollowResponse
+	13, // 21: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
+	15, // 22: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
+	17, // 23: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
+	19, // 24: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
+	21, // 25: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
+	15, // [15:26] is the sub-list for method output_type
+	4,  // [4:15] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
 	4,  // [4:4] is the sub-list for extension extendee
 	0,  // [0:4] is the sub-list for field type_name
@@ -1340,7 +1514,7 @@ func file_seqd_peer_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_seqd_peer_v1_peer_proto_rawDesc), len(file_seqd_peer_v1_peer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

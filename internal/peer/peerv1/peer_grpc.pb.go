@@ -24,6 +24,7 @@ const (
 	PeerService_Pull_FullMethodName             = "/seqd.peer.v1.PeerService/Pull"
 	PeerService_Received_FullMethodName         = "/seqd.peer.v1.PeerService/Received"
 	PeerService_Mirror_FullMethodName           = "/seqd.peer.v1.PeerService/Mirror"
+	PeerService_Follow_FullMethodName           = "/seqd.peer.v1.PeerService/Follow"
 	PeerService_Greet_FullMethodName            = "/seqd.peer.v1.PeerService/Greet"
 	PeerService_Promise_FullMethodName          = "/seqd.peer.v1.PeerService/Promise"
 	PeerService_Routes_FullMethodName           = "/seqd.peer.v1.PeerService/Routes"
@@ -48,6 +49,9 @@ type PeerServiceClient interface {
 	Received(ctx context.Context, in *ReceivedRequest, opts ...grpc.CallOption) (*ReceivedResponse, error)
 	// Mirror carries an owner's journal to its standby. Each frame is acknowledged before the next is sent.
 	Mirror(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[MirrorRequest, MirrorResponse], error)
+	// Follow reports on the keys that the caller's watchers follow. The first response is empty, as is one after
+	// each silence.
+	Follow(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[FollowRequest, FollowResponse], error)
 	// Greet shows that one node can call another at its address. A new node takes no group before that.
 	Greet(ctx context.Context, in *GreetRequest, opts ...grpc.CallOption) (*GreetResponse, error)
 	// Promise asks the receiver not to expel the caller for a while. A refusal is an error.
@@ -130,6 +134,19 @@ func (c *peerServiceClient) Mirror(ctx context.Context, opts ...grpc.CallOption)
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type PeerService_MirrorClient = grpc.BidiStreamingClient[MirrorRequest, MirrorResponse]
 
+func (c *peerServiceClient) Follow(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[FollowRequest, FollowResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &PeerService_ServiceDesc.Streams[2], PeerService_Follow_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[FollowRequest, FollowResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type PeerService_FollowClient = grpc.BidiStreamingClient[FollowRequest, FollowResponse]
+
 func (c *peerServiceClient) Greet(ctx context.Context, in *GreetRequest, opts ...grpc.CallOption) (*GreetResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GreetResponse)
@@ -197,6 +214,9 @@ type PeerServiceServer interface {
 	Received(context.Context, *ReceivedRequest) (*ReceivedResponse, error)
 	// Mirror carries an owner's journal to its standby. Each frame is acknowledged before the next is sent.
 	Mirror(grpc.BidiStreamingServer[MirrorRequest, MirrorResponse]) error
+	// Follow reports on the keys that the caller's watchers follow. The first response is empty, as is one after
+	// each silence.
+	Follow(grpc.BidiStreamingServer[FollowRequest, FollowResponse]) error
 	// Greet shows that one node can call another at its address. A new node takes no group before that.
 	Greet(context.Context, *GreetRequest) (*GreetResponse, error)
 	// Promise asks the receiver not to expel the caller for a while. A refusal is an error.
@@ -231,6 +251,9 @@ func (UnimplementedPeerServiceServer) Received(context.Context, *ReceivedRequest
 }
 func (UnimplementedPeerServiceServer) Mirror(grpc.BidiStreamingServer[MirrorRequest, MirrorResponse]) error {
 	return status.Error(codes.Unimplemented, "method Mirror not implemented")
+}
+func (UnimplementedPeerServiceServer) Follow(grpc.BidiStreamingServer[FollowRequest, FollowResponse]) error {
+	return status.Error(codes.Unimplemented, "method Follow not implemented")
 }
 func (UnimplementedPeerServiceServer) Greet(context.Context, *GreetRequest) (*GreetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Greet not implemented")
@@ -339,6 +362,13 @@ func _PeerService_Mirror_Handler(srv interface{}, stream grpc.ServerStream) erro
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type PeerService_MirrorServer = grpc.BidiStreamingServer[MirrorRequest, MirrorResponse]
+
+func _PeerService_Follow_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(PeerServiceServer).Follow(&grpc.GenericServerStream[FollowRequest, FollowResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type PeerService_FollowServer = grpc.BidiStreamingServer[FollowRequest, FollowResponse]
 
 func _PeerService_Greet_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GreetRequest)
@@ -479,6 +509,12 @@ var PeerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Mirror",
 			Handler:       _PeerService_Mirror_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Follow",
+			Handler:       _PeerService_Follow_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

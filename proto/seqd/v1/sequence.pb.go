@@ -608,7 +608,10 @@ type SyncRequest struct {
 	Keys      []string               `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
 	KeyHashes []uint64               `protobuf:"fixed64,2,rep,packed,name=key_hashes,json=keyHashes,proto3" json:"key_hashes,omitempty"`
 	// For each key, the ID up to which the reader has everything. Empty means 0 for every key.
-	Cursors       []int64 `protobuf:"varint,3,rep,packed,name=cursors,proto3" json:"cursors,omitempty"`
+	Cursors []int64 `protobuf:"varint,3,rep,packed,name=cursors,proto3" json:"cursors,omitempty"`
+	// While every key is STATE_CURRENT, wait for up to this long, at most 60,000. The answer comes sooner if
+	// the call's deadline nears or the node stops.
+	WaitMs        int32 `protobuf:"varint,4,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -662,6 +665,13 @@ func (x *SyncRequest) GetCursors() []int64 {
 		return x.Cursors
 	}
 	return nil
+}
+
+func (x *SyncRequest) GetWaitMs() int32 {
+	if x != nil {
+		return x.WaitMs
+	}
+	return 0
 }
 
 type SyncResult struct {
@@ -788,6 +798,194 @@ func (x *SyncResponse) GetFailures() []*Failure {
 	return nil
 }
 
+type WatchRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The keys to add. For one that is watched already, the cursor is replaced.
+	Keys      []string `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
+	KeyHashes []uint64 `protobuf:"fixed64,2,rep,packed,name=key_hashes,json=keyHashes,proto3" json:"key_hashes,omitempty"`
+	// As in SyncRequest. A key that is not STATE_CURRENT is reported at once.
+	Cursors []int64 `protobuf:"varint,3,rep,packed,name=cursors,proto3" json:"cursors,omitempty"`
+	// Remove the keys instead. A change that was already on its way may still arrive.
+	Remove        bool `protobuf:"varint,4,opt,name=remove,proto3" json:"remove,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRequest) Reset() {
+	*x = WatchRequest{}
+	mi := &file_seqd_v1_sequence_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRequest) ProtoMessage() {}
+
+func (x *WatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_v1_sequence_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
+func (*WatchRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *WatchRequest) GetKeys() []string {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetKeyHashes() []uint64 {
+	if x != nil {
+		return x.KeyHashes
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetCursors() []int64 {
+	if x != nil {
+		return x.Cursors
+	}
+	return nil
+}
+
+func (x *WatchRequest) GetRemove() bool {
+	if x != nil {
+		return x.Remove
+	}
+	return false
+}
+
+// An empty response comes when the stream opens, and after each second in which nothing changed. Three
+// seconds of silence mean that the node is gone.
+type WatchResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchResponse) Reset() {
+	*x = WatchResponse{}
+	mi := &file_seqd_v1_sequence_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchResponse) ProtoMessage() {}
+
+func (x *WatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_v1_sequence_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
+func (*WatchResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *WatchResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+type Change struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty if the key was added by its hash.
+	Key     string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	KeyHash uint64 `protobuf:"fixed64,2,opt,name=key_hash,json=keyHash,proto3" json:"key_hash,omitempty"`
+	// The key's cursor on this stream from now on.
+	Settled int64 `protobuf:"varint,3,opt,name=settled,proto3" json:"settled,omitempty"`
+	// STATE_BEHIND or STATE_UNKNOWN; or, once, STATE_AHEAD for a cursor that was added above `max`.
+	State         State `protobuf:"varint,4,opt,name=state,proto3,enum=seqd.v1.State" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Change) Reset() {
+	*x = Change{}
+	mi := &file_seqd_v1_sequence_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Change) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Change) ProtoMessage() {}
+
+func (x *Change) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_v1_sequence_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Change.ProtoReflect.Descriptor instead.
+func (*Change) Descriptor() ([]byte, []int) {
+	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Change) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Change) GetKeyHash() uint64 {
+	if x != nil {
+		return x.KeyHash
+	}
+	return 0
+}
+
+func (x *Change) GetSettled() int64 {
+	if x != nil {
+		return x.Settled
+	}
+	return 0
+}
+
+func (x *Change) GetState() State {
+	if x != nil {
+		return x.State
+	}
+	return State_STATE_UNSPECIFIED
+}
+
 type CommitRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Keys      []string               `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
@@ -802,7 +1000,7 @@ type CommitRequest struct {
 
 func (x *CommitRequest) Reset() {
 	*x = CommitRequest{}
-	mi := &file_seqd_v1_sequence_proto_msgTypes[10]
+	mi := &file_seqd_v1_sequence_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -814,7 +1012,7 @@ func (x *CommitRequest) String() string {
 func (*CommitRequest) ProtoMessage() {}
 
 func (x *CommitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_v1_sequence_proto_msgTypes[10]
+	mi := &file_seqd_v1_sequence_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,7 +1025,7 @@ func (x *CommitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRequest.ProtoReflect.Descriptor instead.
 func (*CommitRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{10}
+	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CommitRequest) GetKeys() []string {
@@ -867,7 +1065,7 @@ type CommitResponse struct {
 
 func (x *CommitResponse) Reset() {
 	*x = CommitResponse{}
-	mi := &file_seqd_v1_sequence_proto_msgTypes[11]
+	mi := &file_seqd_v1_sequence_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +1077,7 @@ func (x *CommitResponse) String() string {
 func (*CommitResponse) ProtoMessage() {}
 
 func (x *CommitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_v1_sequence_proto_msgTypes[11]
+	mi := &file_seqd_v1_sequence_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +1090,7 @@ func (x *CommitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitResponse.ProtoReflect.Descriptor instead.
 func (*CommitResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{11}
+	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CommitResponse) GetFailures() []*Failure {
@@ -914,7 +1112,7 @@ type AdvanceRequest struct {
 
 func (x *AdvanceRequest) Reset() {
 	*x = AdvanceRequest{}
-	mi := &file_seqd_v1_sequence_proto_msgTypes[12]
+	mi := &file_seqd_v1_sequence_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +1124,7 @@ func (x *AdvanceRequest) String() string {
 func (*AdvanceRequest) ProtoMessage() {}
 
 func (x *AdvanceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_v1_sequence_proto_msgTypes[12]
+	mi := &file_seqd_v1_sequence_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +1137,7 @@ func (x *AdvanceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceRequest.ProtoReflect.Descriptor instead.
 func (*AdvanceRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{12}
+	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AdvanceRequest) GetKeys() []string {
@@ -972,7 +1170,7 @@ type AdvanceResponse struct {
 
 func (x *AdvanceResponse) Reset() {
 	*x = AdvanceResponse{}
-	mi := &file_seqd_v1_sequence_proto_msgTypes[13]
+	mi := &file_seqd_v1_sequence_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1182,7 @@ func (x *AdvanceResponse) String() string {
 func (*AdvanceResponse) ProtoMessage() {}
 
 func (x *AdvanceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_v1_sequence_proto_msgTypes[13]
+	mi := &file_seqd_v1_sequence_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1195,7 @@ func (x *AdvanceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceResponse.ProtoReflect.Descriptor instead.
 func (*AdvanceResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{13}
+	return file_seqd_v1_sequence_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AdvanceResponse) GetFailures() []*Failure {
@@ -1053,12 +1251,13 @@ const file_seqd_v1_sequence_proto_rawDesc = "" +
 	"\x06jumped\x18\x03 \x03(\rR\x06jumped\x12,\n" +
 	"\bfailures\x18\x04 \x03(\v2\x10.seqd.v1.FailureR\bfailures\x12&\n" +
 	"\x05error\x18\x05 \x01(\v2\x10.seqd.v1.FailureR\x05error\x12%\n" +
-	"\x0eroutes_version\x18\x06 \x01(\x06R\rroutesVersion\"Z\n" +
+	"\x0eroutes_version\x18\x06 \x01(\x06R\rroutesVersion\"s\n" +
 	"\vSyncRequest\x12\x12\n" +
 	"\x04keys\x18\x01 \x03(\tR\x04keys\x12\x1d\n" +
 	"\n" +
 	"key_hashes\x18\x02 \x03(\x06R\tkeyHashes\x12\x18\n" +
-	"\acursors\x18\x03 \x03(\x03R\acursors\"t\n" +
+	"\acursors\x18\x03 \x03(\x03R\acursors\x12\x17\n" +
+	"\await_ms\x18\x04 \x01(\x05R\x06waitMs\"t\n" +
 	"\n" +
 	"SyncResult\x12$\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x0e.seqd.v1.StateR\x05state\x12\x10\n" +
@@ -1067,7 +1266,20 @@ const file_seqd_v1_sequence_proto_rawDesc = "" +
 	"\x05exact\x18\x04 \x01(\bR\x05exact\"k\n" +
 	"\fSyncResponse\x12-\n" +
 	"\aresults\x18\x01 \x03(\v2\x13.seqd.v1.SyncResultR\aresults\x12,\n" +
-	"\bfailures\x18\x02 \x03(\v2\x10.seqd.v1.FailureR\bfailures\"j\n" +
+	"\bfailures\x18\x02 \x03(\v2\x10.seqd.v1.FailureR\bfailures\"s\n" +
+	"\fWatchRequest\x12\x12\n" +
+	"\x04keys\x18\x01 \x03(\tR\x04keys\x12\x1d\n" +
+	"\n" +
+	"key_hashes\x18\x02 \x03(\x06R\tkeyHashes\x12\x18\n" +
+	"\acursors\x18\x03 \x03(\x03R\acursors\x12\x16\n" +
+	"\x06remove\x18\x04 \x01(\bR\x06remove\":\n" +
+	"\rWatchResponse\x12)\n" +
+	"\achanges\x18\x01 \x03(\v2\x0f.seqd.v1.ChangeR\achanges\"u\n" +
+	"\x06Change\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x19\n" +
+	"\bkey_hash\x18\x02 \x01(\x06R\akeyHash\x12\x18\n" +
+	"\asettled\x18\x03 \x01(\x03R\asettled\x12$\n" +
+	"\x05state\x18\x04 \x01(\x0e2\x0e.seqd.v1.StateR\x05state\"j\n" +
 	"\rCommitRequest\x12\x12\n" +
 	"\x04keys\x18\x01 \x03(\tR\x04keys\x12\x1d\n" +
 	"\n" +
@@ -1088,12 +1300,13 @@ const file_seqd_v1_sequence_proto_rawDesc = "" +
 	"\rSTATE_CURRENT\x10\x01\x12\x10\n" +
 	"\fSTATE_BEHIND\x10\x02\x12\x11\n" +
 	"\rSTATE_UNKNOWN\x10\x03\x12\x0f\n" +
-	"\vSTATE_AHEAD\x10\x042\xca\x04\n" +
+	"\vSTATE_AHEAD\x10\x042\x86\x05\n" +
 	"\x0fSequenceService\x123\n" +
 	"\x04Next\x12\x14.seqd.v1.NextRequest\x1a\x15.seqd.v1.NextResponse\x12B\n" +
 	"\tNextBatch\x12\x19.seqd.v1.NextBatchRequest\x1a\x1a.seqd.v1.NextBatchResponse\x12=\n" +
 	"\x06Stream\x12\x16.seqd.v1.StreamRequest\x1a\x17.seqd.v1.StreamResponse(\x010\x01\x123\n" +
-	"\x04Sync\x12\x14.seqd.v1.SyncRequest\x1a\x15.seqd.v1.SyncResponse\x129\n" +
+	"\x04Sync\x12\x14.seqd.v1.SyncRequest\x1a\x15.seqd.v1.SyncResponse\x12:\n" +
+	"\x05Watch\x12\x15.seqd.v1.WatchRequest\x1a\x16.seqd.v1.WatchResponse(\x010\x01\x129\n" +
 	"\x06Commit\x12\x16.seqd.v1.CommitRequest\x1a\x17.seqd.v1.CommitResponse\x12<\n" +
 	"\aAdvance\x12\x17.seqd.v1.AdvanceRequest\x1a\x18.seqd.v1.AdvanceResponse\x12?\n" +
 	"\bGenerate\x12\x18.seqd.v1.GenerateRequest\x1a\x19.seqd.v1.GenerateResponse\x12U\n" +
@@ -1115,7 +1328,7 @@ func file_seqd_v1_sequence_proto_rawDescGZIP() []byte {
 }
 
 var file_seqd_v1_sequence_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_seqd_v1_sequence_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_seqd_v1_sequence_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_seqd_v1_sequence_proto_goTypes = []any{
 	(State)(0),                     // 0: seqd.v1.State
 	(*Failure)(nil),                // 1: seqd.v1.Failure
@@ -1128,16 +1341,19 @@ var file_seqd_v1_sequence_proto_goTypes = []any{
 	(*SyncRequest)(nil),            // 8: seqd.v1.SyncRequest
 	(*SyncResult)(nil),             // 9: seqd.v1.SyncResult
 	(*SyncResponse)(nil),           // 10: seqd.v1.SyncResponse
-	(*CommitRequest)(nil),          // 11: seqd.v1.CommitRequest
-	(*CommitResponse)(nil),         // 12: seqd.v1.CommitResponse
-	(*AdvanceRequest)(nil),         // 13: seqd.v1.AdvanceRequest
-	(*AdvanceResponse)(nil),        // 14: seqd.v1.AdvanceResponse
-	(*GenerateRequest)(nil),        // 15: seqd.v1.GenerateRequest
-	(*GenerateStreamRequest)(nil),  // 16: seqd.v1.GenerateStreamRequest
-	(*DecodeRequest)(nil),          // 17: seqd.v1.DecodeRequest
-	(*GenerateResponse)(nil),       // 18: seqd.v1.GenerateResponse
-	(*GenerateStreamResponse)(nil), // 19: seqd.v1.GenerateStreamResponse
-	(*DecodeResponse)(nil),         // 20: seqd.v1.DecodeResponse
+	(*WatchRequest)(nil),           // 11: seqd.v1.WatchRequest
+	(*WatchResponse)(nil),          // 12: seqd.v1.WatchResponse
+	(*Change)(nil),                 // 13: seqd.v1.Change
+	(*CommitRequest)(nil),          // 14: seqd.v1.CommitRequest
+	(*CommitResponse)(nil),         // 15: seqd.v1.CommitResponse
+	(*AdvanceRequest)(nil),         // 16: seqd.v1.AdvanceRequest
+	(*AdvanceResponse)(nil),        // 17: seqd.v1.AdvanceResponse
+	(*GenerateRequest)(nil),        // 18: seqd.v1.GenerateRequest
+	(*GenerateStreamRequest)(nil),  // 19: seqd.v1.GenerateStreamRequest
+	(*DecodeRequest)(nil),          // 20: seqd.v1.DecodeRequest
+	(*GenerateResponse)(nil),       // 21: seqd.v1.GenerateResponse
+	(*GenerateStreamResponse)(nil), // 22: seqd.v1.GenerateStreamResponse
+	(*DecodeResponse)(nil),         // 23: seqd.v1.DecodeResponse
 }
 var file_seqd_v1_sequence_proto_depIdxs = []int32{
 	1,  // 0: seqd.v1.NextBatchResponse.failures:type_name -> seqd.v1.Failure
@@ -1146,31 +1362,35 @@ var file_seqd_v1_sequence_proto_depIdxs = []int32{
 	0,  // 3: seqd.v1.SyncResult.state:type_name -> seqd.v1.State
 	9,  // 4: seqd.v1.SyncResponse.results:type_name -> seqd.v1.SyncResult
 	1,  // 5: seqd.v1.SyncResponse.failures:type_name -> seqd.v1.Failure
-	1,  // 6: seqd.v1.CommitResponse.failures:type_name -> seqd.v1.Failure
-	1,  // 7: seqd.v1.AdvanceResponse.failures:type_name -> seqd.v1.Failure
-	2,  // 8: seqd.v1.SequenceService.Next:input_type -> seqd.v1.NextRequest
-	4,  // 9: seqd.v1.SequenceService.NextBatch:input_type -> seqd.v1.NextBatchRequest
-	6,  // 10: seqd.v1.SequenceService.Stream:input_type -> seqd.v1.StreamRequest
-	8,  // 11: seqd.v1.SequenceService.Sync:input_type -> seqd.v1.SyncRequest
-	11, // 12: seqd.v1.SequenceService.Commit:input_type -> seqd.v1.CommitRequest
-	13, // 13: seqd.v1.SequenceService.Advance:input_type -> seqd.v1.AdvanceRequest
-	15, // 14: seqd.v1.SequenceService.Generate:input_type -> seqd.v1.GenerateRequest
-	16, // 15: seqd.v1.SequenceService.GenerateStream:input_type -> seqd.v1.GenerateStreamRequest
-	17, // 16: seqd.v1.SequenceService.Decode:input_type -> seqd.v1.DecodeRequest
-	3,  // 17: seqd.v1.SequenceService.Next:output_type -> seqd.v1.NextResponse
-	5,  // 18: seqd.v1.SequenceService.NextBatch:output_type -> seqd.v1.NextBatchResponse
-	7,  // 19: seqd.v1.SequenceService.Stream:output_type -> seqd.v1.StreamResponse
-	10, // 20: seqd.v1.SequenceService.Sync:output_type -> seqd.v1.SyncResponse
-	12, // 21: seqd.v1.SequenceService.Commit:output_type -> seqd.v1.CommitResponse
-	14, // 22: seqd.v1.SequenceService.Advance:output_type -> seqd.v1.AdvanceResponse
-	18, // 23: seqd.v1.SequenceService.Generate:output_type -> seqd.v1.GenerateResponse
-	19, // 24: seqd.v1.SequenceService.GenerateStream:output_type -> seqd.v1.GenerateStreamResponse
-	20, // 25: seqd.v1.SequenceService.Decode:output_type -> seqd.v1.DecodeResponse
-	17, // [17:26] is the sub-list for method output_type
-	8,  // [8:17] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	13, // 6: seqd.v1.WatchResponse.changes:type_name -> seqd.v1.Change
+	0,  // 7: seqd.v1.Change.state:type_name -> seqd.v1.State
+	1,  // 8: seqd.v1.CommitResponse.failures:type_name -> seqd.v1.Failure
+	1,  // 9: seqd.v1.AdvanceResponse.failures:type_name -> seqd.v1.Failure
+	2,  // 10: seqd.v1.SequenceService.Next:input_type -> seqd.v1.NextRequest
+	4,  // 11: seqd.v1.SequenceService.NextBatch:input_type -> seqd.v1.NextBatchRequest
+	6,  // 12: seqd.v1.SequenceService.Stream:input_type -> seqd.v1.StreamRequest
+	8,  // 13: seqd.v1.SequenceService.Sync:input_type -> seqd.v1.SyncRequest
+	11, // 14: seqd.v1.SequenceService.Watch:input_type -> seqd.v1.WatchRequest
+	14, // 15: seqd.v1.SequenceService.Commit:input_type -> seqd.v1.CommitRequest
+	16, // 16: seqd.v1.SequenceService.Advance:input_type -> seqd.v1.AdvanceRequest
+	18, // 17: seqd.v1.SequenceService.Generate:input_type -> seqd.v1.GenerateRequest
+	19, // 18: seqd.v1.SequenceService.GenerateStream:input_type -> seqd.v1.GenerateStreamRequest
+	20, // 19: seqd.v1.SequenceService.Decode:input_type -> seqd.v1.DecodeRequest
+	3,  // 20: seqd.v1.SequenceService.Next:output_type -> seqd.v1.NextResponse
+	5,  // 21: seqd.v1.SequenceService.NextBatch:output_type -> seqd.v1.NextBatchResponse
+	7,  // 22: seqd.v1.SequenceService.Stream:output_type -> seqd.v1.StreamResponse
+	10, // 23: seqd.v1.SequenceService.Sync:output_type -> seqd.v1.SyncResponse
+	12, // 24: seqd.v1.SequenceService.Watch:output_type -> seqd.v1.WatchResponse
+	15, // 25: seqd.v1.SequenceService.Commit:output_type -> seqd.v1.CommitResponse
+	17, // 26: seqd.v1.SequenceService.Advance:output_type -> seqd.v1.AdvanceResponse
+	21, // 27: seqd.v1.SequenceService.Generate:output_type -> seqd.v1.GenerateResponse
+	22, // 28: seqd.v1.SequenceService.GenerateStream:output_type -> seqd.v1.GenerateStreamResponse
+	23, // 29: seqd.v1.SequenceService.Decode:output_type -> seqd.v1.DecodeResponse
+	20, // [20:30] is the sub-list for method output_type
+	10, // [10:20] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_seqd_v1_sequence_proto_init() }
@@ -1186,7 +1406,7 @@ func file_seqd_v1_sequence_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_seqd_v1_sequence_proto_rawDesc), len(file_seqd_v1_sequence_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

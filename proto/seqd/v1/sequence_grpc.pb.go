@@ -23,6 +23,7 @@ const (
 	SequenceService_NextBatch_FullMethodName      = "/seqd.v1.SequenceService/NextBatch"
 	SequenceService_Stream_FullMethodName         = "/seqd.v1.SequenceService/Stream"
 	SequenceService_Sync_FullMethodName           = "/seqd.v1.SequenceService/Sync"
+	SequenceService_Watch_FullMethodName          = "/seqd.v1.SequenceService/Watch"
 	SequenceService_Commit_FullMethodName         = "/seqd.v1.SequenceService/Commit"
 	SequenceService_Advance_FullMethodName        = "/seqd.v1.SequenceService/Advance"
 	SequenceService_Generate_FullMethodName       = "/seqd.v1.SequenceService/Generate"
@@ -49,6 +50,10 @@ type SequenceServiceClient interface {
 	Stream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[StreamRequest, StreamResponse], error)
 	// Sync compares readers' cursors with their keys' highest IDs.
 	Sync(ctx context.Context, in *SyncRequest, opts ...grpc.CallOption) (*SyncResponse, error)
+	// Watch tells the caller whenever the `settled` of a key that it has added rises. It may skip to the
+	// latest value, and never misses the last. Any error ends the stream. After UNAVAILABLE, open another
+	// on any node, and add each key with the last `settled` heard. Closing the sending side ends nothing.
+	Watch(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[WatchRequest, WatchResponse], error)
 	// Commit ends holds. A message whose commit succeeded was stored before any reader was told that
 	// its ID had settled. A key fails with ABORTED if its hold expired, was lost in a crash, or ended
 	// the other way: the writer then takes a new ID and renumbers the stored message. Until a hold's
@@ -117,6 +122,19 @@ func (c *sequenceServiceClient) Sync(ctx context.Context, in *SyncRequest, opts 
 	return out, nil
 }
 
+func (c *sequenceServiceClient) Watch(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[WatchRequest, WatchResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &SequenceService_ServiceDesc.Streams[1], SequenceService_Watch_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchRequest, WatchResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SequenceService_WatchClient = grpc.BidiStreamingClient[WatchRequest, WatchResponse]
+
 func (c *sequenceServiceClient) Commit(ctx context.Context, in *CommitRequest, opts ...grpc.CallOption) (*CommitResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CommitResponse)
@@ -149,7 +167,7 @@ func (c *sequenceServiceClient) Generate(ctx context.Context, in *GenerateReques
 
 func (c *sequenceServiceClient) GenerateStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[GenerateStreamRequest, GenerateStreamResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &SequenceService_ServiceDesc.Streams[1], SequenceService_GenerateStream_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &SequenceService_ServiceDesc.Streams[2], SequenceService_GenerateStream_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -189,6 +207,10 @@ type SequenceServiceServer interface {
 	Stream(grpc.BidiStreamingServer[StreamRequest, StreamResponse]) error
 	// Sync compares readers' cursors with their keys' highest IDs.
 	Sync(context.Context, *SyncRequest) (*SyncResponse, error)
+	// Watch tells the caller whenever the `settled` of a key that it has added rises. It may skip to the
+	// latest value, and never misses the last. Any error ends the stream. After UNAVAILABLE, open another
+	// on any node, and add each key with the last `settled` heard. Closing the sending side ends nothing.
+	Watch(grpc.BidiStreamingServer[WatchRequest, WatchResponse]) error
 	// Commit ends holds. A message whose commit succeeded was stored before any reader was told that
 	// its ID had settled. A key fails with ABORTED if its hold expired, was lost in a crash, or ended
 	// the other way: the writer then takes a new ID and renumbers the stored message. Until a hold's
@@ -225,6 +247,9 @@ func (UnimplementedSequenceServiceServer) Stream(grpc.BidiStreamingServer[Stream
 }
 func (UnimplementedSequenceServiceServer) Sync(context.Context, *SyncRequest) (*SyncResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Sync not implemented")
+}
+func (UnimplementedSequenceServiceServer) Watch(grpc.BidiStreamingServer[WatchRequest, WatchResponse]) error {
+	return status.Error(codes.Unimplemented, "method Watch not implemented")
 }
 func (UnimplementedSequenceServiceServer) Commit(context.Context, *CommitRequest) (*CommitResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Commit not implemented")
@@ -322,6 +347,13 @@ func _SequenceService_Sync_Handler(srv interface{}, ctx context.Context, dec fun
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _SequenceService_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(SequenceServiceServer).Watch(&grpc.GenericServerStream[WatchRequest, WatchResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type SequenceService_WatchServer = grpc.BidiStreamingServer[WatchRequest, WatchResponse]
 
 func _SequenceService_Commit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CommitRequest)
@@ -442,6 +474,12 @@ var SequenceService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Stream",
 			Handler:       _SequenceService_Stream_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Watch",
+			Handler:       _SequenceService_Watch_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},
