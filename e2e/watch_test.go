@@ -258,7 +258,7 @@ func TestWatchesAreCappedAndASlowOneDelaysNobody(t *testing.T) {
 	slow, quick := startWatch(t, small, keys...), startWatch(t, n.rpc(), keys...)
 	const rounds = 20
 	for round := range int64(rounds) {
-		_, err := c.client.NextBatch(t.Context(), keys)
+		_, err := c.nextBatch(t.Context(), keys)
 		must(t, err)
 		for _, key := range keys {
 			quick.await(key, round+1)

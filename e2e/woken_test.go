@@ -94,6 +94,7 @@ func TestDevicesThatOnlyWaitToBeWokenMissNothing(t *testing.T) {
 	for range chatWriters {
 		writers.Go(func() error { return c.write(ctx, writer, messages, write) })
 	}
+	c.takeQuiet()
 	for kill, victim := range c.nodes {
 		share := messages / int64(len(c.nodes)+1)
 		c.allowed.Store(int64(kill+1)*share + share/2)
@@ -104,6 +105,9 @@ func TestDevicesThatOnlyWaitToBeWokenMissNothing(t *testing.T) {
 	c.allowed.Store(messages)
 	must(t, writers.Wait())
 	testenv.Eventually(t, "every device has every message", func() bool { return c.unread() == 0 })
+	if len(c.takeQuiet()) == 0 {
+		t.Error("no key jumped, so no owner was killed")
+	}
 	t.Logf("%d messages were acknowledged, %d renumbered and none missed", c.acknowledged.Load(), c.stores.Load()-messages)
 	cancel()
 	if err := devices.Wait(); !errors.Is(err, context.Canceled) {

@@ -77,7 +77,7 @@ SIGHUP rereads the generators in the --config file.`,
 	addStoreFlags(flags, &config.Store, &config.Users)
 	flags.StringVar(&config.GRPC, "grpc", defaultAddr, "`address` to serve gRPC on")
 	flags.StringVar(&config.HTTP, "http", "127.0.0.1:7401", "`address` to serve HTTP and JSON on, or off")
-	flags.StringVar(&config.RESP, "resp", "127.0.0.1:7402", "`address` to serve Redis clients on, or off")
+	addRedisPortFlags(flags, &config.RedisPort)
 	flags.StringVar(&config.Advertise, "advertise", "", "`address` at which others reach this node (default --grpc, with this host's IP for a wildcard)")
 	flags.DurationVar(&config.Lease, "lease", 3*time.Second, "how long the others wait before they replace a silent node, at most 5s")
 	addRideOutFlag(flags, &config.Store)

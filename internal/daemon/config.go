@@ -53,8 +53,9 @@ type Config struct {
 	Zone    string
 
 	GRPC, Advertise string
-	// HTTP and RESP are off if empty.
-	HTTP, RESP string
+	// HTTP is off if empty.
+	HTTP string
+	RedisPort
 
 	Access access.Config
 	NoAuth bool

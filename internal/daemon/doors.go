@@ -114,8 +114,7 @@ func (d *doors) open(svc *service.Service, register func(*server.GRPC)) {
 		d.http.Open(svc)
 	}
 	if d.respPort != nil {
-		d.resp = resp.New(svc, resp.Config{Gate: d.gate, Version: d.cfg.Version})
-		d.serving.Go(func() { d.resp.Serve(d.secure(d.respPort)) })
+		d.openRESP(svc)
 	}
 }
 
