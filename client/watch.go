@@ -36,6 +36,8 @@ type watched struct {
 	key    string
 	cursor int64
 	state  State
+	// doubted says that the cursor has been called Ahead once, which may have been meant for an earlier one.
+	doubted bool
 }
 
 // Watch returns a Watcher with no keys. Close it when done.
@@ -59,6 +61,7 @@ func (w *Watcher) Add(key string, cursor int64) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.keys[hash] = &watched{key: key, cursor: cursor}
+	delete(w.news, hash)
 	w.changed(hash)
 	return w.err()
 }
@@ -72,11 +75,11 @@ func (w *Watcher) Remove(key string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.keys, hash)
+	delete(w.news, hash)
 	w.changed(hash)
 }
 
 func (w *Watcher) changed(hash uint64) {
-	delete(w.news, hash)
 	if w.unsent != nil {
 		w.unsent[hash] = struct{}{}
 		ring(w.hasUnsent)
@@ -134,6 +137,10 @@ func (w *Watcher) hear(changes []*seqdv1.Change) {
 		k, settled, state := w.keys[change.GetKeyHash()], change.GetSettled(), State(change.GetState())
 		switch {
 		case k == nil || settled == k.cursor || settled < k.cursor && state != Ahead:
+			continue
+		case settled < k.cursor && !k.doubted:
+			k.doubted = true
+			w.changed(change.GetKeyHash())
 			continue
 		case k.state == Ahead: // the caller has yet to hear that
 		case settled > k.cursor && state == Ahead:

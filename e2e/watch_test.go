@@ -235,6 +235,23 @@ func TestWatchFollowsKeysThroughFaults(t *testing.T) {
 	}
 }
 
+// Until the store lets it remove its dead standby, the owner has no answer for groups that are open.
+func TestWatchHearsOfAnExpiryWhileTheStandbyIsReplaced(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 2, longLease, "--standby")
+	c.awaitStandbys(c.nodes...)
+	owner, key := c.owner(0), c.quiet[0]
+	w := startWatch(t, owner.rpc(), key)
+	w.await(key, c.client.take(key, 1))
+	const hold = 700 * time.Millisecond
+	held := holdFor(t, owner.rpc(), key, hold)
+	owner.link.blackHole()
+	c.without(owner)[0].Kill()
+	time.Sleep(hold + 200*time.Millisecond)
+	owner.link.heal()
+	w.await(key, held)
+}
+
 func TestWatchHearsOfAnEviction(t *testing.T) {
 	t.Parallel()
 	n := startNode(t, "--max-memory=1MiB", "--users=100000")

@@ -138,10 +138,9 @@ func (c *Call) Finish(ctx context.Context, timeout time.Duration) {
 		return
 	}
 	began := monotonic()
-	if began > deadline {
-		return
+	if began <= deadline {
+		c.overloaded = c.service.dispatch.Finish(ctx, dispatch.Trip{Wait: deadline - began}, &c.batch, &c.result) != nil
 	}
-	c.overloaded = c.service.dispatch.Finish(ctx, dispatch.Trip{Wait: deadline - began}, &c.batch, &c.result) != nil
 	c.count(c.watch.took+monotonic()-began, true)
 	c.Unanswered = 0
 	for _, o := range c.result.Outcomes {

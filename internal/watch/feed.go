@@ -13,13 +13,10 @@ import (
 	"github.com/seqd/seqd/router"
 )
 
-// pulse is how often an idle feed reports, and looks for evictions.
+// pulse is how often a feed reports at least, looks for evictions, and retries keys that had no answer.
 const pulse = 250 * time.Millisecond
 
-var (
-	errNoLease   = errors.New("this node has no lease")
-	errWithdrawn = errors.New("this node's standby did not answer")
-)
+var errNoLease = errors.New("this node has no lease")
 
 // A feed reports on one node's watched keys, for one session of this one.
 type feed struct {
@@ -37,6 +34,7 @@ type feed struct {
 	arrived, after uint64
 	upsets         uint64
 	expiries       expiries
+	astray         map[uint64]struct{}
 	result         allocator.Result
 }
 
@@ -47,7 +45,7 @@ func (s *Feeds) Serve(ctx context.Context, next func() (Request, error), send fu
 	if routes.Allocator == nil {
 		return errNoLease
 	}
-	f := &feed{feeds: s, alloc: routes.Allocator, table: routes.Table, wake: newBell(), stale: map[uint64]struct{}{}}
+	f := &feed{feeds: s, alloc: routes.Allocator, table: routes.Table, wake: newBell(), stale: map[uint64]struct{}{}, astray: map[uint64]struct{}{}}
 	if admitted := s.admit(f); !admitted {
 		return ErrRefused
 	}
@@ -81,12 +79,16 @@ func (f *feed) run(ctx context.Context, requests <-chan Request, send func(Repor
 		if n.Routes().Allocator != f.alloc || !n.View().Leased() || n.Lifecycle() == node.Stopped {
 			return errNoLease
 		}
-		report, err := f.read(ctx)
-		if err == nil && (len(report.Hashes) > 0 || report.Astray || now() >= pulseAt) {
-			err, pulseAt = send(report), now()+pulse
+		beat := now() >= pulseAt
+		if beat {
+			pulseAt = now() + pulse
+			f.retry()
 		}
-		if err != nil {
-			return err
+		wasAstray := len(f.astray) > 0
+		if report := f.read(ctx); beat || len(report.Hashes) > 0 || report.Astray != wasAstray {
+			if err := send(report); err != nil {
+				return err
+			}
 		}
 		if len(f.due) > 0 {
 			continue
@@ -139,30 +141,43 @@ func (f *feed) gather() {
 	clear(f.stale)
 }
 
-// read leaves a key whose group is not open. It is read again if the group opens.
-func (f *feed) read(ctx context.Context) (Report, error) {
+func (f *feed) retry() {
+	for hash := range f.astray {
+		if f.feeds.has(f, hash) {
+			f.reread(hash)
+		} else {
+			delete(f.astray, hash)
+		}
+	}
+	if len(f.astray) == 0 {
+		f.astray = map[uint64]struct{}{} // a map never shrinks
+	}
+}
+
+func (f *feed) read(ctx context.Context) Report {
 	if len(f.due) == 0 {
 		f.gather()
 	}
 	n := min(len(f.due), piece)
 	if n == 0 {
-		return Report{}, nil
+		return Report{Astray: len(f.astray) > 0}
 	}
 	b := &allocator.Batch{Op: allocator.Sync, Hashes: f.due[:n]}
 	f.due = f.due[n:]
 	f.alloc.Do(b, &f.result)
-	if f.result.Outcomes[0] == allocator.NoLease {
-		return Report{}, errNoLease
-	}
-	if withdrawn := f.feeds.dispatch.Confirm(ctx, 0, b, &f.result); withdrawn > 0 {
-		return Report{}, errWithdrawn
+	f.feeds.dispatch.Confirm(ctx, 0, b, &f.result)
+	for i, hash := range b.Hashes {
+		if delete(f.astray, hash); !f.result.Outcomes[i].Answered() {
+			f.astray[hash] = struct{}{}
+		}
 	}
 	report := reportOf(b, &f.result, f.after)
+	report.Astray = len(f.astray) > 0
 	for i, hash := range report.Hashes {
 		if settled := report.Settled[i]; settled < report.Max[i] {
 			held := f.alloc.HeldFor(hash, settled+1)
 			f.expiries.add(hash, now()+held)
 		}
 	}
-	return report, nil
+	return report
 }

@@ -222,7 +222,9 @@ func (h *Hub) leave(hash uint64, id watcherID) {
 func (h *Hub) deliver(from *link, report Report) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	from.heard = now()
+	if !report.Astray {
+		from.heard = now()
+	}
 	for i, hash := range report.Hashes {
 		h.eachWatcher(hash, func(w *Watcher) { w.hear(&report, i) })
 	}

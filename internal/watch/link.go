@@ -16,6 +16,8 @@ const (
 	silence = 2 * time.Second
 	// minRest is the least time between two attempts to open a feed, and between two polls.
 	minRest = 100 * time.Millisecond
+	// A feed that is this far behind, beyond twice its keys, is quicker to open again.
+	backlog = 64 * piece
 )
 
 // A link keeps one owner's feed in step with the keys that are watched here.
@@ -28,9 +30,11 @@ type link struct {
 	// The rest is under the hub's lock.
 	keys  int
 	heard time.Duration
-	// While a feed is open, unsent has the keys to add or remove there.
-	open   bool
+	// While a feed is open, hangUp ends it, and unsent has the keys to add or remove there.
+	hangUp context.CancelFunc
 	unsent []uint64
+	// polled has all the keys, unless they have changed since the last poll.
+	polled []uint64
 }
 
 func (h *Hub) newLink(to lease.Peer) *link { return &link{hub: h, to: to, wake: newBell()} }
@@ -40,8 +44,13 @@ func (l *link) note(hash uint64, change int) {
 	if l.keys == 0 {
 		l.heard = now()
 	}
-	if l.keys += change; l.open {
+	l.keys, l.polled = l.keys+change, nil
+	if l.hangUp != nil {
 		l.unsent = append(l.unsent, hash)
+		if len(l.unsent) > 2*l.keys+backlog {
+			l.hangUp()
+			l.hangUp, l.unsent = nil, nil
+		}
 	}
 	l.wake.ring()
 }
@@ -81,14 +90,15 @@ func (l *link) follow(ctx context.Context) error {
 	defer watchdog.Stop()
 	cfg, opened := &l.hub.cfg, make(chan struct{})
 	next := func() (Request, error) { return l.next(ctx, opened) }
-	first := true
+	first, pollAt := true, now()
 	receive := func(report Report) error {
 		if watchdog.Reset(silence); first {
 			first = false
-			l.begin()
+			l.begin(cancel)
 			close(opened)
 		}
-		if report.Astray {
+		if report.Astray && now() >= pollAt {
+			pollAt = now() + pulse
 			cfg.Dispatch.Poll()
 		}
 		l.hub.deliver(l, report)
@@ -100,10 +110,10 @@ func (l *link) follow(ctx context.Context) error {
 	return cfg.Peers.Follow(ctx, l.to, cfg.Node.Routes().Era, next, receive)
 }
 
-func (l *link) begin() {
+func (l *link) begin(hangUp context.CancelFunc) {
 	l.hub.mu.Lock()
 	defer l.hub.mu.Unlock()
-	l.open, l.unsent = true, l.hub.keysOf(l)
+	l.hangUp, l.unsent = hangUp, l.hub.keysOf(l)
 }
 
 // close cancels under the lock, so that what is left of one feed takes no keys from the next.
@@ -111,7 +121,7 @@ func (l *link) close(cancel context.CancelFunc) {
 	l.hub.mu.Lock()
 	defer l.hub.mu.Unlock()
 	cancel()
-	l.open, l.unsent = false, nil
+	l.hangUp, l.unsent = nil, nil
 }
 
 // next waits until there is something to tell the feed.
@@ -159,7 +169,10 @@ func (l *link) poll(ctx context.Context) {
 	h := l.hub
 	h.mu.Lock()
 	h.asked++
-	hashes, after := h.keysOf(l), h.asked
+	if l.polled == nil {
+		l.polled = h.keysOf(l)
+	}
+	hashes, after := l.polled, h.asked
 	h.mu.Unlock()
 	var r allocator.Result
 	for some := range slices.Chunk(hashes, piece) {

@@ -9,7 +9,8 @@
 //   - after it has been added, and so after every move and every broken link;
 //   - after a batch has named it;
 //   - when the hold that keeps it unsettled expires;
-//   - after its group has been opened, closed or evicted.
+//   - after its group has been opened, closed or evicted;
+//   - at each pulse, for as long as it has no answer.
 //
 // Changes wait as sets of keys and not as queues of events, so a slow reader costs a bounded amount for each
 // key. The large tables have no pointers, which spares them the collector's headroom.
@@ -45,7 +46,7 @@ type Report struct {
 	Exact        []bool
 	// After is the Number of a Request that had arrived before the keys were read.
 	After uint64
-	// Astray says that some key was left out, because its group is not open there.
+	// Astray says that some key has no answer there for now.
 	Astray bool
 }
 
@@ -53,7 +54,6 @@ func reportOf(b *allocator.Batch, r *allocator.Result, after uint64) Report {
 	report := Report{After: after}
 	for i, o := range r.Outcomes {
 		if !o.Answered() {
-			report.Astray = true
 			continue
 		}
 		report.Hashes, report.Exact = append(report.Hashes, b.Hashes[i]), append(report.Exact, o == allocator.Done)

@@ -672,7 +672,7 @@ type FollowResponse struct {
 	Exact   []bool   `protobuf:"varint,4,rep,packed,name=exact,proto3" json:"exact,omitempty"`
 	// The keys were read after the request with this number had arrived.
 	After uint64 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
-	// Some key's group is not open on this node.
+	// This node cannot answer for some of the keys for now.
 	Astray        bool `protobuf:"varint,6,opt,name=astray,proto3" json:"astray,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
