@@ -15,8 +15,8 @@ type sample struct {
 	rate           float64
 	p50, p99       time.Duration
 	errors, unsent int64
-	// cpu is the server's processor time for an ID, in nanoseconds, or 0.
-	cpu float64
+	// cpu is the server's processor time for an ID, in nanoseconds, or 0. clientCPU is the client's.
+	cpu, clientCPU float64
 }
 
 // A side is one of the things that are compared, with its rounds so far.
@@ -78,6 +78,9 @@ func (s *side) String() string {
 	}
 	if s.median(cpu) > 0 {
 		text += fmt.Sprintf(", %.0f ns of CPU", s.median(cpu))
+	}
+	if client := s.median(func(s sample) float64 { return s.clientCPU }); client > 0 {
+		text += fmt.Sprintf(", %.0f ns in the client", client)
 	}
 	if errors, unsent := s.faults(); errors+unsent > 0 {
 		text += fmt.Sprintf(", %d errors, %d calls unsent", errors, unsent)

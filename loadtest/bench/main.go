@@ -32,7 +32,7 @@ const maxMemoryKeys = 50_000_000
 type settings struct {
 	seqd               string
 	released, valkey   string
-	plot               string
+	plot, clients      string
 	keys, memoryKeys   int
 	scaleKeys          int
 	rate, pool, rounds int
@@ -64,7 +64,7 @@ func measurements(cluster bool) []measurement {
 		{"pipelining", measurePipelining}, {"redis-port", measureRedisPort}, {"fan-out", measureFanOut}, {"holds", measureHolds},
 		{"generate", measureGenerate}, {"import", measureImport}, {"memory", measureMemory}, {"scale", measureScale},
 		{"store", measureStore}, {"restart", measureRestart}, {"standby", measureStandby}, {"rebuild", measureRebuild},
-		{"push", measurePush},
+		{"push", measurePush}, {"typescript", typescript.measure}, {"java", java.measure},
 	}...)
 }
 
@@ -145,6 +145,7 @@ func parse(args []string, stderr io.Writer) (settings, []measurement, error) {
 	valkey, _ := exec.LookPath("valkey-server")
 	flags.StringVar(&s.valkey, "valkey", valkey, "`path` of Valkey, which then runs with I/O threads as a second peer")
 	flags.StringVar(&s.released, "released", "", "`path` of the last release of seqd, to measure beside this one")
+	flags.StringVar(&s.clients, "clients", "clients", "`folder` of the clients in other languages")
 	flags.BoolVar(&s.cluster, "cluster", false, "measure a cluster's faults and store traffic instead")
 	only := flags.StringSlice("only", nil, "`rows` to measure, of "+strings.Join(namesOf(measurements(false)), ",")+
 		", or with --cluster of "+strings.Join(namesOf(measurements(true)), ",")+" (default all)")

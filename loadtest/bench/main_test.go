@@ -37,6 +37,7 @@ func TestEveryKindOfRowIsMeasured(t *testing.T) {
 		"--only holds,fan-out,generate --keys 5000 --warmup 0s --duration 200ms --rounds 1":             {"| take and commit", "plain `Next`: ", "| a room of 5,000", "| snowflakes"},
 		"--only standby,rebuild --scale-keys 10000 --rate 2000 --warmup 0s --duration 100ms --rounds 1": {"3 nodes without", "WAIT 1", "standbys for 3,000 keys"},
 		"--only push --duration 50ms --rounds 1":                                                        {"hears of a commit", "hears of an expiry", "2,000 watched keys"},
+		"--only typescript,java --clients nowhere":                                                      {"| TypeScript client", "| Java client", "skipped: not built"},
 		"--cluster --only kill --rate 500":                                                              {"its keys served after", "other keys: 0 errors"},
 		"--cluster --only failover --rate 500":                                                          {"| `FAILOVER` to a replica"},
 		"--cluster --only traffic-3 --window 500ms":                                                     {"3 nodes, idle", "3 nodes, 100,000 IDs/s"},
