@@ -1,6 +1,7 @@
 package seqd_test
 
 import (
+	"cmp"
 	"fmt"
 	"go/importer"
 	"go/token"
@@ -38,7 +39,7 @@ func TestExportedAPIKeepsItsPromises(t *testing.T) {
 		}
 		for _, name := range pkg.Scope().Names() {
 			if token.IsExported(name) {
-				offered = append(offered, features(strings.TrimPrefix(path, module)+"."+name, pkg.Scope().Lookup(name))...)
+				offered = append(offered, features(cmp.Or(strings.TrimSuffix(strings.TrimPrefix(path+"/", module), "/"), "seqd")+"."+name, pkg.Scope().Lookup(name))...)
 			}
 		}
 	}

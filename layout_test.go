@@ -41,10 +41,12 @@ func goList(t *testing.T, args ...string) []string {
 func TestImportsPointDown(t *testing.T) {
 	folders := layers(t)
 	layer := func(pkg string) int {
-		return slices.IndexFunc(folders, func(folder string) bool { return strings.HasPrefix(pkg+"/", module+folder+"/") })
+		return slices.IndexFunc(folders, func(folder string) bool {
+			return strings.HasPrefix(pkg+"/", module+folder+"/") || folder == "." && pkg+"/" == module
+		})
 	}
 	// These stand beside the layers: they may import any, and none imports them.
-	beside := regexp.MustCompile(`/seqd($|/(e2e|examples|internal/sim|internal/testenv)\b)`)
+	beside := regexp.MustCompile(`/seqd/(e2e|examples|internal/sim|internal/testenv)\b`)
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "work") {
 		fields := strings.Fields(line)
 		pkg := fields[0]
@@ -55,7 +57,7 @@ func TestImportsPointDown(t *testing.T) {
 			t.Errorf("%s is not in the docs' table of folders", pkg)
 		}
 		for _, imported := range fields[1:] {
-			if strings.HasPrefix(imported, module) && layer(imported) < layer(pkg) {
+			if strings.HasPrefix(imported+"/", module) && layer(imported) < layer(pkg) {
 				t.Errorf("%s imports %s, which is not below it", pkg, imported)
 			}
 		}

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"google.golang.org/grpc"
 )
 
 const (
@@ -41,6 +43,7 @@ type options struct {
 	tls     *tls.Config
 	timeout time.Duration
 	hold    time.Duration
+	extra   []grpc.DialOption
 }
 
 // Option changes how [New] sets up a client.
@@ -61,6 +64,12 @@ func WithTimeout(d time.Duration) Option { return func(o *options) { o.timeout =
 // to 1 minute. The default is 5 seconds. A write that takes longer is renumbered, and a writer that
 // dies keeps its key's readers waiting this long.
 func WithHold(d time.Duration) Option { return func(o *options) { o.hold = d } }
+
+// WithDialOptions adds gRPC options to every connection, such as OpenTelemetry's stats handler or
+// interceptors. They come after the client's own, and so replace those that set the same thing.
+func WithDialOptions(opts ...grpc.DialOption) Option {
+	return func(o *options) { o.extra = append(o.extra, opts...) }
+}
 
 // New returns a client for the cluster behind addrs, a comma-separated list of host:port. One
 // reachable node is enough, as the client learns of the others. New does no I/O: the first call

@@ -44,7 +44,7 @@ func (o *options) dial(addr, era string) (*grpc.ClientConn, error) {
 	// Passthrough looks the name up at every dial. gRPC's own resolver keeps an answer for 30 s,
 	// too long for a node that comes back under a new IP.
 	target := url.URL{Scheme: "passthrough", Path: "/" + addr}
-	return grpc.NewClient(target.String(),
+	return grpc.NewClient(target.String(), append([]grpc.DialOption{
 		grpc.WithTransportCredentials(transport),
 		grpc.WithPerRPCCredentials(h),
 		grpc.WithConnectParams(grpc.ConnectParams{
@@ -52,12 +52,12 @@ func (o *options) dial(addr, era string) (*grpc.ClientConn, error) {
 			MinConnectTimeout: 3 * time.Second,
 		}),
 		// This ends the redialling of a dead node that no call needs.
-		grpc.WithIdleTimeout(30*time.Second),
+		grpc.WithIdleTimeout(30 * time.Second),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 5 * time.Second}),
 		grpc.WithStaticStreamWindowSize(windowBytes),
 		grpc.WithStaticConnWindowSize(windowBytes),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
-	)
+	}, o.extra...)...)
 }
 
 // describeRoute names addr in errors, with the proxy that gRPC takes to it, which it finds in the same way.

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/seqd/seqd/internal/generator"
+	"github.com/seqd/seqd/internal/host"
 )
 
 // generatorsKey is the one key of the config file that is not a flag.
@@ -34,11 +35,7 @@ func loadGenerators(cmd *cobra.Command) (defs []generator.Definition, err error)
 			}
 		}
 	}
-	if slices.ContainsFunc(defs, func(d generator.Definition) bool { return d.Name == generator.DefaultName }) {
-		return defs, nil
-	}
-	def, err := generator.Define(generator.DefaultName, map[string]string{"kind": string(generator.Snowflake)}, time.Now())
-	return append(defs, def), err
+	return host.WithDefaultGenerator(defs)
 }
 
 func (f *configFile) generators(section *yaml.Node) (defs []generator.Definition, err error) {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seqd/seqd/client"
-	"github.com/seqd/seqd/internal/daemon"
+	"github.com/seqd/seqd/internal/host"
 )
 
 const (
@@ -44,7 +44,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string) int {
 
 	code := exitFailure
 	if !configured || errors.As(err, new(usageError)) ||
-		errors.Is(err, daemon.ErrConfig) || errors.Is(err, client.ErrInvalid) {
+		errors.Is(err, host.ErrConfig) || errors.Is(err, client.ErrInvalid) {
 		code = exitUsage
 	}
 	// The client's errors already begin with the name of the program.

@@ -4,17 +4,17 @@ import (
 	"errors"
 	"os"
 	"runtime/debug"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/seqd/seqd/internal/daemon"
+	"github.com/seqd/seqd/internal/host"
 )
 
 func newServeCommand() *cobra.Command {
 	var (
-		limits      = daemon.Limits{}.WithDefaults()
-		config      = daemon.Config{Limits: limits}
+		defaults    = host.Defaults()
+		config      = daemon.Config{Limits: defaults.Limits}
 		maxMemory   byteSize
 		ifEmpty     = newChoice("", "refuse", "create", "recover")
 		onStoreLoss = newChoice("recover", "recover", "halt")
@@ -70,6 +70,7 @@ SIGHUP rereads the generators in the --config file.`,
 			reloads, stop := reloadGeneratorsOnHangup(cmd, config.Log)
 			defer stop()
 			config.NewGenerators = reloads
+			defer tuneCollector()()
 			return daemon.Run(cmd.Context(), config)
 		},
 	}
@@ -79,19 +80,19 @@ SIGHUP rereads the generators in the --config file.`,
 	flags.StringVar(&config.HTTP, "http", "127.0.0.1:7401", "`address` to serve HTTP and JSON on, or off")
 	addRedisPortFlags(flags, &config.RedisPort)
 	flags.StringVar(&config.Advertise, "advertise", "", "`address` at which others reach this node (default --grpc, with this host's IP for a wildcard)")
-	flags.DurationVar(&config.Lease, "lease", 3*time.Second, "how long the others wait before they replace a silent node, at most 5s")
+	flags.DurationVar(&config.Lease, "lease", defaults.Lease, "how long the others wait before they replace a silent node, at most 5s")
 	addRideOutFlag(flags, &config.Store)
-	flags.DurationVar(&config.DrainTimeout, "drain-timeout", 20*time.Second, "how long a stopping node may take to hand its groups over and finish its calls")
-	flags.DurationVar(&config.CountersWait, "counters-wait", 30*time.Second, "after all nodes have stopped, how long keys wait for the node that saved their counters")
-	flags.Int64Var(&config.Step, "step", 10_000, "least `number` by which a ceiling rises; without a standby, a crash moves every key past its group's busiest, which can be far more")
+	flags.DurationVar(&config.DrainTimeout, "drain-timeout", defaults.DrainTimeout, "how long a stopping node may take to hand its groups over and finish its calls")
+	flags.DurationVar(&config.CountersWait, "counters-wait", defaults.CountersWait, "after all nodes have stopped, how long keys wait for the node that saved their counters")
+	flags.Int64Var(&config.Step, "step", defaults.Step, "least `number` by which a ceiling rises; without a standby, a crash moves every key past its group's busiest, which can be far more")
 	flags.BoolVar(&config.Standby, "standby", false, "keep a copy of every counter on a second node, so that a crash moves no ID; doubles the memory and adds a round trip")
 	flags.StringVar(&config.Zone, "zone", "", "`name` of this node's rack or zone; a standby is in another zone where there is one")
 	flags.Var(&maxMemory, "max-memory", "cap on the counters, such as 512MiB (default half of what the process may use)")
-	flags.Int64Var(&config.MaxAdvance, "max-advance", 1<<40, "highest `ID` that Advance accepts, as a guard against mistakes")
-	flags.Int64Var(&config.MaxHolds, "max-holds", limits.MaxHolds, "greatest `number` of holds that may be open on this node")
-	flags.IntVar(&config.MaxConnections, "max-connections", limits.MaxConnections, "greatest `number` of connections to each port")
-	flags.IntVar(&config.MaxStreams, "max-streams", limits.MaxStreams, "greatest `number` of open gRPC streams")
-	flags.Int64Var(&config.MaxWaiting, "max-waiting", limits.MaxWaiting, "greatest `number` of keys that may wait for an answer")
+	flags.Int64Var(&config.MaxAdvance, "max-advance", defaults.MaxAdvance, "highest `ID` that Advance accepts, as a guard against mistakes")
+	flags.Int64Var(&config.MaxHolds, "max-holds", defaults.MaxHolds, "greatest `number` of holds that may be open on this node")
+	flags.IntVar(&config.MaxConnections, "max-connections", defaults.MaxConnections, "greatest `number` of connections to each port")
+	flags.IntVar(&config.MaxStreams, "max-streams", defaults.MaxStreams, "greatest `number` of open gRPC streams")
+	flags.Int64Var(&config.MaxWaiting, "max-waiting", defaults.MaxWaiting, "greatest `number` of keys that may wait for an answer")
 	flags.Int64Var(&config.MaxWatches, "max-watches", 0, "greatest `number` of keys that may be watched or waited for on this node (default one for each KiB of --max-memory)")
 	flags.Var((*byteSize)(&config.MaxRequestMemory), "max-request-memory", "cap on the memory of large requests and their replies")
 	addAccessFlags(flags, &config)

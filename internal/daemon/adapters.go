@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/seqd/seqd/internal/host"
+	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/store"
+	"github.com/seqd/seqd/internal/store/embedded"
 	"github.com/seqd/seqd/internal/store/etcd"
 	"github.com/seqd/seqd/internal/store/postgres"
 	"github.com/seqd/seqd/internal/store/redis"
@@ -14,6 +17,15 @@ import (
 
 var schemes = []string{
 	"redis", "rediss", "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster", "postgres", "postgresql", "etcd", "etcds",
+}
+
+// withDrivers links every store.
+func withDrivers(cfg StoreConfig) StoreConfig {
+	cfg.Drivers = host.Drivers{Clock: lease.SystemClock, Embedded: host.Embedded(embedded.Open, embedded.SetAside, embedded.HasSetAside)}
+	if cfg.URL != "" {
+		cfg.Drivers.Shared = openShared
+	}
+	return cfg
 }
 
 // openShared picks the adapter by the URL's scheme, and also returns a form of the URL that is safe to log.
@@ -29,20 +41,8 @@ func openShared(cfg StoreConfig, log *slog.Logger) (store.Store, string, error) 
 	case cfg.RedisDurable || cfg.RedisWait > 0:
 		return nil, "", fmt.Errorf("--redis-durable and --redis-wait need a Redis, not %s://", scheme)
 	case strings.HasPrefix(scheme, "postgres"):
-		return named(postgres.Open(cfg.URL, cfg.Namespace))
+		return host.Shared(postgres.Open)(cfg, log)
 	default:
-		return named(etcd.Open(cfg.URL, cfg.Namespace))
+		return host.Shared(etcd.Open)(cfg, log)
 	}
-}
-
-type namedStore interface {
-	store.Store
-	fmt.Stringer
-}
-
-func named(s namedStore, err error) (store.Store, string, error) {
-	if err != nil {
-		return nil, "", err
-	}
-	return s, s.String(), nil
 }

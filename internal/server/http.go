@@ -1,3 +1,5 @@
+// Package server is the HTTP door, and its folders hold the others. They are thin: what they share is in
+// package service.
 package server
 
 import (

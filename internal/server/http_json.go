@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/seqd/seqd/internal/server/cost"
 	"github.com/seqd/seqd/internal/server/intake"
 	"github.com/seqd/seqd/internal/service"
 )
@@ -66,14 +67,14 @@ func readMessage(w http.ResponseWriter, r *http.Request, m proto.Message) error 
 	}
 	// The body stays on loan while the call queues for room.
 	defer x.meter.ReceivedAll()
-	x.room, err = jsonText.decode(r.Context(), x.service, x.meter, body, m)
+	x.room, err = jsonText.Decode(r.Context(), x.service, x.meter, body, m)
 	return err
 }
 
-var jsonText = encoding{
-	perItem:     256,
-	longestList: func(body []byte, _ proto.Message) int { return longestJSONList(body) },
-	unmarshal: func(body []byte, m proto.Message) error {
+var jsonText = cost.Encoding{
+	PerItem:     256,
+	LongestList: func(body []byte, _ proto.Message) int { return cost.LongestJSONList(body) },
+	Unmarshal: func(body []byte, m proto.Message) error {
 		if err := protojson.Unmarshal(body, m); err != nil {
 			// The library varies the space after its prefix on purpose.
 			return badBody(m, brief(strings.TrimSpace(strings.TrimPrefix(err.Error(), "proto:"))))

@@ -61,7 +61,7 @@ func tinyidBatch(x *exchange, r *http.Request, name string) (fmt.Stringer, error
 		return tinyidIDs{}, nil
 	}
 	count = min(count, tinyidMaxBatch)
-	x.room, err = x.meter.Reserve(r.Context(), int(count)*jsonText.perItem)
+	x.room, err = x.meter.Reserve(r.Context(), int(count)*jsonText.PerItem)
 	if err != nil {
 		return nil, err
 	}

@@ -41,8 +41,8 @@ type Options struct {
 	Wait int
 	// Durable is the operator's word that Redis has no replica and syncs every write. Safety checks it.
 	Durable bool
-	// Log gets the messages of go-redis, at debug level; nil drops them. go-redis has one logger
-	// for the process, so the last Open decides.
+	// Log gets the messages of go-redis, at debug level. go-redis has one logger for the process,
+	// so the last Open decides, and nil leaves it as it is.
 	Log *slog.Logger
 }
 
@@ -92,10 +92,9 @@ func Open(rawURL string, opts Options) (*Store, error) {
 		p.data.tls, p.sentinels.tls = config, config
 	}
 	p.life, p.end = context.WithCancel(context.Background())
-	if opts.Log == nil {
-		opts.Log = slog.New(slog.DiscardHandler)
+	if opts.Log != nil {
+		goredis.SetLogger(driverLog{opts.Log})
 	}
-	goredis.SetLogger(driverLog{opts.Log})
 	return &Store{name: Redact(rawURL), options: opts, primary: p}, nil
 }
 

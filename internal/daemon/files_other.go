@@ -1,5 +1,0 @@
-//go:build !unix
-
-package daemon
-
-func connectionLimit(wanted int) int { return wanted }

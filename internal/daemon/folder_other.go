@@ -1,6 +1,0 @@
-//go:build !linux
-
-package daemon
-
-// identity is empty where there is no telling one run of the kernel from another.
-func (*dataDir) identity() string { return "" }

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package host
+
+func connectionLimit(wanted int) int { return wanted }
