@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"time"
 
 	_ "modernc.org/sqlite"
 
@@ -19,7 +20,9 @@ var schema string
 // sequencer is what the chat needs of [client.Client].
 type sequencer interface {
 	WriteBatch(ctx context.Context, keys []string, store func(ctx context.Context, keys []string, ids []int64) error) ([]int64, error)
+	Next(ctx context.Context, key string) (int64, error)
 	Sync(ctx context.Context, key string, cursor int64) (client.SyncResult, error)
+	SyncWait(ctx context.Context, key string, cursor int64, wait time.Duration) (client.SyncResult, error)
 }
 
 // chat keeps nothing in memory, so it may crash anywhere, and several may share a database.

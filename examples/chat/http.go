@@ -11,9 +11,15 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"time"
+
+	"github.com/coder/websocket"
 )
 
 const maxText, maxBody = 16 << 10, 128 << 10
+
+// maxWaitMs leaves time to answer within the server's WriteTimeout.
+const maxWaitMs = 30_000
 
 //go:embed web/*.html web/*.css web/*.js
 var web embed.FS
@@ -26,7 +32,7 @@ var (
 )
 
 // routes believes whatever user a request names. A real backend takes the user from a session.
-func (c *chat) routes() http.Handler {
+func (c *chat) routes(devices *waker) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'")
@@ -46,14 +52,17 @@ func (c *chat) routes() http.Handler {
 	mux.Handle("POST /api/sync", api(func(ctx context.Context, req struct {
 		User   string
 		Cursor int64
+		WaitMs int64 `json:"wait_ms"`
 	}) (any, error) {
 		switch {
 		case !isName(req.User):
 			return nil, errBadName
 		case req.Cursor < 0:
 			return nil, fmt.Errorf("%w: cursor must not be negative", errInput)
+		case req.WaitMs < 0 || req.WaitMs > maxWaitMs:
+			return nil, fmt.Errorf("%w: wait_ms must be 0 to %d", errInput, maxWaitMs)
 		}
-		return c.sync(ctx, req.User, req.Cursor)
+		return c.sync(ctx, req.User, req.Cursor, time.Duration(req.WaitMs)*time.Millisecond)
 	}))
 	mux.Handle("POST /api/read", api(func(ctx context.Context, req struct {
 		User string
@@ -64,7 +73,29 @@ func (c *chat) routes() http.Handler {
 		}
 		return struct{}{}, c.markRead(ctx, req.User, req.UIDs)
 	}))
+	mux.HandleFunc("GET /api/watch", devices.serveSocket)
 	return http.NewCrossOriginProtection().Handler(mux)
+}
+
+// serveSocket keeps a WebSocket open to one device.
+func (w *waker) serveSocket(reply http.ResponseWriter, r *http.Request) {
+	user := r.URL.Query().Get("user")
+	if !isName(user) {
+		http.Error(reply, errBadName.Error(), http.StatusBadRequest)
+		return
+	}
+	bell, err := w.connect(keyPrefix + user)
+	if err != nil {
+		http.Error(reply, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	defer w.disconnect(keyPrefix+user, bell)
+	socket, err := websocket.Accept(reply, r, nil) // refuses pages of other origins
+	if err != nil {
+		return // Accept has answered
+	}
+	defer func() { _ = socket.CloseNow() }()
+	relay(r.Context(), bell, socket)
 }
 
 // api serves a function as JSON. A 4xx status is final, and a 503 is to be retried.

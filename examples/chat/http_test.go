@@ -2,22 +2,17 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/seqd/seqd/internal/testenv"
 )
 
 func TestBadRequestsAreRefusedAndStoreNothing(t *testing.T) {
 	r := newRig(t)
-	routes := r.chat.routes()
+	routes := r.chat.routes(r.devices)
 	for _, tc := range []struct {
 		call, body, site string
 		status           int
@@ -33,6 +28,8 @@ func TestBadRequestsAreRefusedAndStoreNothing(t *testing.T) {
 		{"send", `{"uid":"b","from":"alice","to":"bob","text":"` + strings.Repeat("x", maxText+1) + `"}`, "", 400, "text must"},
 		{"send", `{"text":"` + strings.Repeat("x", maxBody) + `"}`, "", 400, "too large"},
 		{"sync", `{"user":"bob","cursor":-1}`, "", 400, "cursor must"},
+		{"sync", `{"user":"bob","wait_ms":-1}`, "", 400, "wait_ms must"},
+		{"sync", `{"user":"bob","wait_ms":30001}`, "", 400, "wait_ms must"},
 		{"sync", `{}`, "", 400, "a name is"},
 		{"read", `{"uids":["a"]}`, "", 400, "a name is"},
 		{"read", `{"user":"carol","uids":["a"]}`, "", 200, "{}"},
@@ -56,43 +53,11 @@ func TestABackendSweepsWhatAnEarlierOneLeft(t *testing.T) {
 	must(t, err)
 	ended := make(chan error, 1)
 	ctx, stop := context.WithCancel(t.Context())
-	go func() { ended <- serve(ctx, listener, r.database, r.node.Addr()) }()
+	go func() { ended <- serve(ctx, listener, r.database, r.seq) }()
 	defer func() { stop(); must(t, <-ended) }()
 	phone := r.device("bob")
 	for deadline := time.Now().Add(patience); len(phone.messages) == 0 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		phone.catchUp()
 	}
 	phone.shows("a [{alice 1}]")
-}
-
-func TestItRunsOnItsOwnAndRestartsWithNoJump(t *testing.T) {
-	dir, port := t.TempDir(), testenv.FreePort(t)
-	post := func(call, body string) []byte {
-		t.Helper()
-		for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
-			reply, err := http.Post(fmt.Sprintf("http://127.0.0.1:%d/api/%s", port, call), "", strings.NewReader(body))
-			if err == nil {
-				defer reply.Body.Close()
-				answer, err := io.ReadAll(reply.Body)
-				must(t, err)
-				return answer
-			}
-			if time.Now().After(deadline) {
-				t.Fatal(err)
-			}
-		}
-	}
-	for n := 1; n <= 2; n++ {
-		ctx, stop := context.WithCancel(t.Context())
-		ended := make(chan error, 1)
-		go func() { ended <- run(ctx, port, dir, "") }()
-		post("send", fmt.Sprintf(`{"uid":"%d","from":"alice","to":"bob","text":"hi"}`, n))
-		answer := post("sync", `{"user":"bob"}`)
-		stop()
-		must(t, <-ended)
-		var p page
-		if err := json.Unmarshal(answer, &p); err != nil || len(p.Messages) != n || p.Cursor != int64(n) {
-			t.Fatalf("run %d: got %s", n, answer)
-		}
-	}
 }

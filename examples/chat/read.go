@@ -3,14 +3,18 @@ package main
 import (
 	"context"
 	"database/sql"
+	"time"
 
 	"github.com/seqd/seqd/client"
 )
 
 // message is a row of one user's inbox. IDs stay below 2^53, so a JSON number holds them exactly.
 type message struct {
-	UID          string `json:"uid"`
-	ID           int64  `json:"id"`
+	UID string `json:"uid"`
+	// ID is what this user's devices sync by. Another user has another, and it may rise.
+	ID int64 `json:"id"`
+	// Position is what devices sort by. It is the same for every user, and never changes.
+	Position     int64  `json:"position"`
 	Conversation string `json:"conversation"`
 	From         string `json:"from"`
 	Text         string `json:"text"`
@@ -33,9 +37,10 @@ type page struct {
 	Unread []unread `json:"unread"`
 }
 
-func (c *chat) sync(ctx context.Context, user string, cursor int64) (page, error) {
+// sync answers at once if anything has settled above the cursor, and otherwise waits a while for that.
+func (c *chat) sync(ctx context.Context, user string, cursor int64, wait time.Duration) (page, error) {
 	// Ask seqd first and the database second: rows are sure to be stored only once they have settled.
-	result, err := c.seq.Sync(ctx, keyPrefix+user, cursor)
+	result, err := c.seq.SyncWait(ctx, keyPrefix+user, cursor, wait)
 	if err != nil {
 		return page{}, err
 	}
@@ -49,8 +54,10 @@ func (c *chat) sync(ctx context.Context, user string, cursor int64) (page, error
 	if cursor < result.Settled {
 		// This takes rows that are not marked committed too, since that mark follows the commit.
 		p.Messages, err = query(ctx, c.db,
-			func(m *message) []any { return []any{&m.UID, &m.ID, &m.Conversation, &m.From, &m.Text, &m.Read} },
-			`SELECT uid, id, conversation, sender, text, read FROM inbox JOIN messages USING (uid)
+			func(m *message) []any {
+				return []any{&m.UID, &m.ID, &m.Position, &m.Conversation, &m.From, &m.Text, &m.Read}
+			},
+			`SELECT uid, id, messages.rowid, conversation, sender, text, read FROM inbox JOIN messages USING (uid)
 			WHERE user = ? AND id > ? AND id <= ? ORDER BY id LIMIT ?`, user, cursor, result.Settled, c.pageSize)
 		if err != nil {
 			return page{}, err
@@ -69,7 +76,7 @@ func (c *chat) sync(ctx context.Context, user string, cursor int64) (page, error
 // markRead takes messages by identity. A marker "read up to ID n" would make a message unread again
 // when it is renumbered.
 func (c *chat) markRead(ctx context.Context, user string, uids []string) error {
-	return c.transact(ctx, func(tx *sql.Tx) error {
+	err := c.transact(ctx, func(tx *sql.Tx) error {
 		for _, uid := range uids {
 			if _, err := tx.ExecContext(ctx, `UPDATE inbox SET read = 1 WHERE uid = ? AND user = ?`, uid, user); err != nil {
 				return err
@@ -77,4 +84,10 @@ func (c *chat) markRead(ctx context.Context, user string, uids []string) error {
 		}
 		return nil
 	})
+	if err != nil || len(uids) == 0 {
+		return err
+	}
+	// An ID with no row wakes the user's other devices, on any backend, to fetch the new counts.
+	_, err = c.seq.Next(ctx, keyPrefix+user)
+	return err
 }

@@ -1,15 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -64,6 +68,8 @@ type rig struct {
 	node     *local.Node
 	database string
 	chat     *chat
+	seq      *client.Client
+	devices  *waker
 }
 
 func newRig(t *testing.T) *rig {
@@ -76,12 +82,43 @@ func newRig(t *testing.T) *rig {
 	seq, err := client.New(cluster.Addrs(), client.WithHold(patience), client.WithTimeout(patience))
 	must(t, err)
 	t.Cleanup(func() { must(t, seq.Close()) })
-	r := &rig{t: t, node: cluster.Nodes()[0], database: filepath.Join(t.TempDir(), "odd ?#% name.db")}
+	r := &rig{t: t, seq: seq, node: cluster.Nodes()[0], database: filepath.Join(t.TempDir(), "odd ?#% name.db")}
 	r.chat, err = openChat(t.Context(), r.database, seq)
 	must(t, err)
 	t.Cleanup(func() { must(t, r.chat.db.Close()) })
 	r.chat.pageSize = pageSize
+	r.devices = newWaker(seq.Watch())
+	var waking sync.WaitGroup
+	waking.Go(func() { _ = r.devices.run(t.Context()) })
+	t.Cleanup(waking.Wait)
 	return r
+}
+
+// listen serves the backend, and returns its URL. A step, if given, sees each request first, and
+// says whether it has answered.
+func (r *rig) listen(step func(http.ResponseWriter, *http.Request) bool) string {
+	routes := r.chat.routes(r.devices)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		answered := step != nil && step(w, req)
+		if !answered {
+			routes.ServeHTTP(w, req)
+		}
+	}))
+	r.t.Cleanup(server.Close)
+	return server.URL
+}
+
+// holdAndDie takes an ID of a key as a writer that is never heard of again.
+func (r *rig) holdAndDie(key string, hold time.Duration) {
+	r.t.Helper()
+	writer, err := client.New(r.node.Addr(), client.WithHold(hold), client.WithTimeout(patience))
+	must(r.t, err)
+	defer writer.Close()
+	// After a timeout the client leaves the hold to expire.
+	_, err = writer.Write(r.t.Context(), key, func(context.Context, int64) error { return context.DeadlineExceeded })
+	if !errors.Is(err, context.DeadlineExceeded) {
+		r.t.Fatalf("the write returned %v", err)
+	}
 }
 
 // crashSeqd loses every hold, and makes every key jump.
@@ -160,13 +197,14 @@ func (r *rig) device(user string) *device { return &device{rig: r, user: user} }
 func (d *device) catchUp() (pages int) {
 	d.t.Helper()
 	for more := true; more; pages++ {
-		p, err := d.chat.sync(d.t.Context(), d.user, d.cursor)
+		p, err := d.chat.sync(d.t.Context(), d.user, d.cursor, 0)
 		must(d.t, err)
 		d.messages = slices.DeleteFunc(d.messages, func(old message) bool {
 			return p.Reset || slices.ContainsFunc(p.Messages, func(m message) bool { return m.UID == old.UID })
 		})
 		d.messages, d.cursor, d.unread, more = append(d.messages, p.Messages...), p.Cursor, p.Unread, p.More
 	}
+	slices.SortFunc(d.messages, func(a, b message) int { return cmp.Compare(a.Position, b.Position) })
 	return pages
 }
 
@@ -180,5 +218,18 @@ func (d *device) shows(want string) {
 	}
 	if got := strings.Join(append(got, fmt.Sprint(d.unread)), " "); got != want {
 		d.t.Fatalf("a device of %s shows %q, want %q", d.user, got, want)
+	}
+}
+
+// hasIDs catches up, and checks the inbox IDs of the messages in the order shown.
+func (d *device) hasIDs(want ...int64) {
+	d.t.Helper()
+	d.catchUp()
+	var got []int64
+	for _, m := range d.messages {
+		got = append(got, m.ID)
+	}
+	if !slices.Equal(got, want) {
+		d.t.Fatalf("a device of %s has the IDs %d, want %d", d.user, got, want)
 	}
 }

@@ -1,3 +1,5 @@
+-- A message's rowid is its position: the one order in which everyone sees a conversation. Elsewhere,
+-- or if you delete messages, declare a column for it (BIGINT GENERATED ALWAYS AS IDENTITY).
 CREATE TABLE IF NOT EXISTS messages (
   uid       TEXT PRIMARY KEY, -- the message's own identity, chosen by the device that wrote it
   sender    TEXT NOT NULL,

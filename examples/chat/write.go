@@ -31,7 +31,8 @@ func (c *chat) send(ctx context.Context, d draft) error {
 	return c.deliver(ctx, d.UID)
 }
 
-// insert stores a message and fixes who gets it, unless that has been done. It has no IDs yet.
+// insert stores a message and fixes its position and who gets it, unless that has been done. It has
+// no IDs yet.
 func insert(ctx context.Context, tx *sql.Tx, d draft) error {
 	result, err := tx.ExecContext(ctx, `INSERT INTO messages VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 		d.UID, d.From, d.To, d.Text, time.Now().UnixMilli())

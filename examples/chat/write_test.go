@@ -37,7 +37,7 @@ func TestAMessageStoredAfterALaterOneIsNotSkipped(t *testing.T) {
 	phone.shows("first slow fast [{alice 3}]")
 }
 
-func TestARenumberedMessageMovesOnEveryDeviceAndStaysRead(t *testing.T) {
+func TestARenumberedMessageKeepsItsPlaceAndStaysRead(t *testing.T) {
 	r := newRig(t)
 	phone := r.device("bob")
 	r.sendBy(toBob("a"), nil, script{held: func(store func() error) error {
@@ -47,8 +47,8 @@ func TestARenumberedMessageMovesOnEveryDeviceAndStaysRead(t *testing.T) {
 		phone.shows("a b [{alice 2}]")
 		return r.chat.markRead(t.Context(), "bob", []string{"a"})
 	}})
-	phone.shows("b a [{alice 1}]")
-	r.device("bob").shows("b a [{alice 1}]")
+	phone.shows("a b [{alice 1}]")
+	r.device("bob").shows("a b [{alice 1}]")
 }
 
 func TestASendThatBrokeOffBehindACursorIsFinished(t *testing.T) {
@@ -67,8 +67,8 @@ func TestASendThatBrokeOffBehindACursorIsFinished(t *testing.T) {
 				return errCrash
 			}})
 			finish(r)
-			phone.shows("b a [{alice 2}]")
-			r.device("bob").shows("b a [{alice 2}]")
+			phone.shows("a b [{alice 2}]")
+			r.device("bob").shows("a b [{alice 2}]")
 		})
 	}
 }
@@ -79,7 +79,9 @@ func TestARetryRedoesOnlyTheInboxesThatFailed(t *testing.T) {
 	r.send(toBob("b"))
 	r.send(toBob("a"))
 	r.device("alice").shows("a b []")
-	r.device("bob").shows("b a [{alice 2}]")
+	r.device("alice").hasIDs(1, 2)
+	r.device("bob").shows("a b [{alice 2}]")
+	r.device("bob").hasIDs(2, 1)
 }
 
 func TestALateStoreDoesNotMoveAMessageDown(t *testing.T) {
@@ -103,8 +105,8 @@ func TestALateStoreDoesNotMoveACommittedMessage(t *testing.T) {
 	phone.shows("a b [{alice 2}]")
 	must(t, late())
 	r.sweep()
-	phone.shows("a b [{alice 2}]")
-	r.device("bob").shows("a b [{alice 2}]")
+	phone.hasIDs(1, 2)
+	r.device("bob").hasIDs(1, 2)
 }
 
 // The first send commits 1. Before it marks that, a retry moves the row to 3, behind the phone's
@@ -120,8 +122,8 @@ func TestACommitVouchesOnlyForItsOwnID(t *testing.T) {
 		must(t, late())
 	}})
 	r.sweep()
-	phone.shows("b a [{alice 2}]")
-	r.device("bob").shows("b a [{alice 2}]")
+	phone.hasIDs(4, 2)
+	r.device("bob").hasIDs(4, 2)
 }
 
 func TestConcurrentRetriesLeaveOneMessageInOnePlace(t *testing.T) {
@@ -146,6 +148,7 @@ func TestConcurrentRetriesLeaveOneMessageInOnePlace(t *testing.T) {
 		t.Fatalf("got %q, want %d messages", order, messages)
 	}
 	phone.shows(fmt.Sprintf("%s [{alice %d}]", strings.Join(order, " "), messages))
+	r.device("alice").shows(strings.Join(order, " ") + " []")
 }
 
 func TestARetryOfADeliveredMessageTakesNoID(t *testing.T) {
