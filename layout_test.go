@@ -91,8 +91,34 @@ func TestTheRootModuleStandsAlone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if found := regexp.MustCompile(`toxiproxy|porcupine|chromedp|sqlite|rueidis|replace `).FindAll(requirements, -1); found != nil {
+	if found := regexp.MustCompile(`opentelemetry|toxiproxy|porcupine|chromedp|sqlite|rueidis|replace `).FindAll(requirements, -1); found != nil {
 		t.Errorf("go.mod has %q, which belong in the modules of the tests, examples and benchmarks", found)
+	}
+}
+
+func TestAProgramLinksOnlyTheStoreThatItAsksFor(t *testing.T) {
+	libraries := map[string]string{"embedded": "go.etcd.io/bbolt", "redis": "redis/go-redis", "postgres": "jackc/pgx", "etcd": "go.etcd.io/etcd"}
+	never := regexp.MustCompile(`prometheus|spf13|yaml|automemlimit|kin-openapi|net/http/pprof|expvar|^os/signal$|` +
+		`/internal/(daemon|metrics|local|testenv|server|server/page|server/resp)$`)
+	programs := map[string]string{".": "", "./seqdtest": "embedded"}
+	for _, name := range goList(t, "-f", "{{.Name}}", "./store/...") {
+		programs["./store/"+name] = name
+	}
+	for program, asked := range programs {
+		deps := goList(t, "-deps", program)
+		if asked != "" && libraries[asked] == "" {
+			t.Errorf("name the library of %s in this test", program)
+		}
+		for store, library := range libraries {
+			if linked := slices.ContainsFunc(deps, func(pkg string) bool { return strings.Contains(pkg, library) }); linked != (store == asked) {
+				t.Errorf("%s links %s: %v", program, library, linked)
+			}
+		}
+		for _, pkg := range deps {
+			if never.MatchString(pkg) {
+				t.Errorf("%s links %s", program, pkg)
+			}
+		}
 	}
 }
 

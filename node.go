@@ -126,6 +126,8 @@ func (n *Node) Addr() string { return n.addr }
 
 // Close finishes the calls that the node has begun, and hands its counters to its peers or saves them, so that
 // no ID jumps. It takes at most 20 seconds, and fails if any keys will jump. Closing again gives the same result.
+//
+// Other calls fail with [client.ErrClosed]. As with any call that fails, one may have taken an ID.
 func (n *Node) Close() error {
 	n.stop()
 	<-n.stopped

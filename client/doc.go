@@ -34,6 +34,11 @@
 // address that does not answer is dialled again after a tenth of the time that it has been away, and
 // at least about once a second.
 //
+// # Jumps and tracing
+//
+// [Client.Marked] has the calls that also say whether an ID jumped. [WithDialOptions] takes gRPC's
+// options, such as OpenTelemetry's stats handler.
+//
 // # Global IDs
 //
 // [Client.Generate] and [Client.GenerateBatch] take IDs that are unique everywhere, and a [Pool]

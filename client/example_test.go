@@ -122,3 +122,18 @@ func ExampleClient_WriteBatch() {
 	// upsert message-a into u:1 at 1
 	// upsert message-a into u:2 at 41
 }
+
+// An ID that jumped follows IDs that were never issued, so nobody should wait for those.
+func ExampleClient_Marked() {
+	addr, stop := startNode()
+	defer stop()
+	c, err := client.New(addr)
+	check(err)
+	defer c.Close()
+	ctx := context.Background()
+
+	id, err := c.Marked().Next(ctx, "u:42")
+	check(err)
+	fmt.Println(id.Value, id.Jumped)
+	// Output: 1 false
+}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +13,12 @@ import (
 // Next takes the next ID of key, which is 1 to 512 bytes. The ID is larger than any that was
 // returned for the key, to any client, before the call began.
 func (c *Client) Next(ctx context.Context, key string) (int64, error) {
+	id, err := c.next(ctx, key)
+	return unmark(id), err
+}
+
+// next returns a marked ID, as nextN and nextBatch do.
+func (c *Client) next(ctx context.Context, key string) (int64, error) {
 	hash, err := hashKey(key)
 	if err != nil {
 		return 0, err
@@ -21,6 +28,11 @@ func (c *Client) Next(ctx context.Context, key string) (int64, error) {
 
 // NextN takes count consecutive IDs of key, at most 100,000, and returns the first.
 func (c *Client) NextN(ctx context.Context, key string, count int) (first int64, err error) {
+	first, err = c.nextN(ctx, key, count)
+	return unmark(first), err
+}
+
+func (c *Client) nextN(ctx context.Context, key string, count int) (int64, error) {
 	hash, err := hashKey(key)
 	switch {
 	case err != nil:
@@ -30,7 +42,7 @@ func (c *Client) NextN(ctx context.Context, key string, count int) (first int64,
 	case count > maxBatch:
 		return 0, fmt.Errorf("%w: count is %d; take at most %d IDs at a time", ErrLimit, count, maxBatch)
 	case count == 1:
-		return c.Next(ctx, key)
+		return c.next(ctx, key)
 	}
 	req := &seqdv1.NextRequest{KeyHash: &hash, Count: int64(count)}
 	resp, err := persist(ctx, c, func(ctx context.Context) (*seqdv1.NextResponse, error) {
@@ -40,6 +52,9 @@ func (c *Client) NextN(ctx context.Context, key string, count int) (first int64,
 		}
 		return unary(ctx, via, via.sequence.Next, req)
 	})
+	if resp.GetJumped() {
+		return mark(resp.GetId()), err
+	}
 	return resp.GetId(), err
 }
 
@@ -48,6 +63,12 @@ func (c *Client) NextN(ctx context.Context, key string, count int) (first int64,
 // A batch is not atomic. If some keys fail, their IDs are 0, the others are good, and the error is
 // a [*BatchError]. Any other error means that nothing was sent.
 func (c *Client) NextBatch(ctx context.Context, keys []string) ([]int64, error) {
+	ids, err := c.nextBatch(ctx, keys)
+	unmarkAll(ids)
+	return ids, err
+}
+
+func (c *Client) nextBatch(ctx context.Context, keys []string) ([]int64, error) {
 	hashes, err := hashKeys(keys)
 	if err != nil {
 		return nil, err
@@ -93,7 +114,7 @@ func orderRepeats(hashes []uint64, ids []int64) {
 		}
 	}
 	for _, list := range taken {
-		slices.Sort(list)
+		slices.SortFunc(list, func(a, b int64) int { return cmp.Compare(unmark(a), unmark(b)) })
 	}
 	for i, hash := range hashes {
 		if ids[i] != 0 {

@@ -169,7 +169,7 @@ func (s *stream) deliver(resp *seqdv1.StreamResponse) {
 	case resp.GetError() != nil:
 		r.done(reply[int64]{err: n.failureError(resp.GetError())})
 	default:
-		r.done(newReply(n, len(r.message.GetKeyHashes()), resp.GetIds(), resp.GetFailures()))
+		r.done(markedReply(n, len(r.message.GetKeyHashes()), resp))
 	}
 }
 

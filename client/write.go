@@ -31,6 +31,12 @@ const errRenumbering = transientError("the hold ended before the write was commi
 // If ctx has no deadline, [WithTimeout] bounds the take, the commit, and all renumbering together.
 // store is always given ctx itself.
 func (c *Client) Write(ctx context.Context, key string, store func(ctx context.Context, id int64) error) (int64, error) {
+	id, err := c.write(ctx, key, func(ctx context.Context, marked int64) error { return store(ctx, unmark(marked)) })
+	return unmark(id), err
+}
+
+// write stores and returns marked IDs.
+func (c *Client) write(ctx context.Context, key string, store func(ctx context.Context, marked int64) error) (int64, error) {
 	hash, err := hashKey(key)
 	if err != nil {
 		return 0, err
@@ -38,11 +44,12 @@ func (c *Client) Write(ctx context.Context, key string, store func(ctx context.C
 	k := call{client: c, ctx: ctx}
 	defer k.release()
 	for {
-		id, err := fold(k, hash, 0, func(to *lanes, retry bool) *lane[int64] { return to.held.choose(retry) })
+		marked, err := fold(k, hash, 0, func(to *lanes, retry bool) *lane[int64] { return to.held.choose(retry) })
 		if err != nil {
 			return 0, err
 		}
-		if err := store(ctx, id); err != nil {
+		id := unmark(marked)
+		if err := store(ctx, marked); err != nil {
 			abandon(ctx, err, func(ctx context.Context) {
 				_, _ = fold(call{client: c, ctx: ctx}, hash, id, func(to *lanes, _ bool) *lane[struct{}] { return to.abort })
 			})
@@ -50,7 +57,7 @@ func (c *Client) Write(ctx context.Context, key string, store func(ctx context.C
 		}
 		_, err = fold(k, hash, id, func(to *lanes, _ bool) *lane[struct{}] { return to.commit })
 		if err == nil {
-			return id, nil
+			return marked, nil
 		}
 		if !errors.Is(err, errHoldLost) {
 			return 0, err

@@ -18,11 +18,17 @@ import (
 // is a [*BatchError]. An error from store fails the keys that it was given. Any other error means that
 // nothing was sent.
 func (c *Client) WriteBatch(ctx context.Context, keys []string, store func(ctx context.Context, keys []string, ids []int64) error) ([]int64, error) {
+	return c.writeBatch(ctx, keys, nil, func(held part) error { return store(ctx, held.of(keys), held.args) })
+}
+
+// writeBatch gives store the keys with their IDs as args. Unless jumped is nil, it says at each key's place
+// whether the latest ID of that key jumped.
+func (c *Client) writeBatch(ctx context.Context, keys []string, jumped []bool, store func(held part) error) ([]int64, error) {
 	hashes, err := hashKeys(keys)
 	if err != nil {
 		return nil, err
 	}
-	w := batchWrite{call: call{client: c, ctx: ctx}, committed: make([]int64, len(keys))}
+	w := batchWrite{call: call{client: c, ctx: ctx}, committed: make([]int64, len(keys)), jumped: jumped}
 	defer w.release()
 	if err := w.err(); err != nil {
 		return w.committed, err
@@ -32,7 +38,7 @@ func (c *Client) WriteBatch(ctx context.Context, keys []string, store func(ctx c
 		if len(held.hashes) == 0 {
 			break
 		}
-		if err := store(ctx, held.of(keys), held.args); err != nil {
+		if err := store(held); err != nil {
 			abandon(ctx, err, func(ctx context.Context) {
 				_, _, _ = runSplit(call{client: c, ctx: ctx}, held.hashes, held.args, abortKeys)
 			})
@@ -55,6 +61,7 @@ func (c *Client) WriteBatch(ctx context.Context, keys []string, store func(ctx c
 type batchWrite struct {
 	call
 	committed []int64
+	jumped    []bool
 	failures  []Failure
 }
 
@@ -67,6 +74,12 @@ func (w *batchWrite) take(p part) (held part) {
 	p.args, _, err = runSplit(w.call, p.hashes, nil, func(ctx context.Context, via *node, hashes []uint64, _ []int64) reply[int64] {
 		return take(ctx, via, &seqdv1.StreamRequest{KeyHashes: hashes, HoldMs: holdMs, IdempotencyKey: round})
 	})
+	if w.jumped != nil {
+		for i, id := range p.args {
+			w.jumped[p.place(i)] = idOf(id).Jumped
+		}
+	}
+	unmarkAll(p.args)
 	if err == nil {
 		return p
 	}

@@ -15,6 +15,9 @@ import (
 	"github.com/seqd/seqd/internal/snapshot"
 )
 
+// CountersFile is where in its folder a node that stops with no peer saves its counters.
+const CountersFile = "counters"
+
 // dataDir is a node's folder. It is the ownership.File.
 type dataDir struct {
 	path string
@@ -40,7 +43,7 @@ func lockDataDir(path string, log *slog.Logger) (*dataDir, error) {
 
 func (d *dataDir) unlock() { _ = d.lock.Unlock() }
 
-func (d *dataDir) counters() string { return filepath.Join(d.path, "counters") }
+func (d *dataDir) counters() string { return filepath.Join(d.path, CountersFile) }
 
 func (d *dataDir) hasCounters() bool {
 	_, err := os.Stat(d.counters())
