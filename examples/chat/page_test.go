@@ -68,8 +68,8 @@ func TestAReaderWhoHasScrolledUpStaysThere(t *testing.T) {
 	r.send(toBob("below"))
 	r.send(toBob("late"))
 	browser.Await(bob, texts+`.length`, 32)
-	browser.Await(bob, texts+`[0]`, "late")
 	browser.Await(bob, `Math.abs(`+top+fmt.Sprintf(` - (%v)) < 2`, before), true)
+	browser.Await(bob, texts+`[0]`, "late")
 	browser.Await(bob, counts, "alice 2")
 	screenshot(t, bob, "scrolled")
 
