@@ -53,13 +53,13 @@
       <artifactId>lettuce-core</artifactId>
       <version>7.9.0.RELEASE</version>
       <scope>test</scope>
-      <exclusions>
-        <!-- With no binding it warns at every start. -->
-        <exclusion>
-          <groupId>org.slf4j</groupId>
-          <artifactId>slf4j-api</artifactId>
-        </exclusion>
-      </exclusions>
+    </dependency>
+    <!-- Lettuce logs through SLF4J, which warns at every start if it has no binding. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-nop</artifactId>
+      <version>1.7.36</version>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 
