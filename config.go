@@ -34,7 +34,8 @@ type Config struct {
 	Namespace string
 	// Users is how many keys to expect. It fixes the groups when a store is created. The default is 100 million.
 	Users int64
-	// MaxMemory caps the counters, in bytes. Past it, keys jump. The default is 256 MiB.
+	// MaxMemory caps the counters and recent holds, in bytes. Past it, keys jump or writes are refused. The
+	// default is 256 MiB.
 	MaxMemory int64
 	// Generators of global IDs, by name. There is always one named default.
 	Generators map[string]Generator

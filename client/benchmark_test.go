@@ -22,7 +22,7 @@ func manyKeys(n int) []string {
 // counted too.
 func benchClient(b *testing.B, keys []string) *client.Client {
 	addr := testenv.FreeAddr(b)
-	b.Cleanup(runNode(addr, b.TempDir()))
+	b.Cleanup(runNode(addr, b.TempDir(), nil))
 	c, err := client.New(addr)
 	check(err)
 	b.Cleanup(func() { check(c.Close()) })

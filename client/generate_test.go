@@ -13,11 +13,11 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/seqd/seqd"
 	"github.com/seqd/seqd/client"
-	"github.com/seqd/seqd/internal/generator"
 )
 
-var testGenerators = map[string]map[string]string{
+var testGenerators = map[string]seqd.Generator{
 	"default":  {"kind": "snowflake", "workers": "7"},
 	"payments": {"kind": "snowflake", "layout": "time:41 shard:10 sequence:12", "epoch": "2021-01-01"},
 	"narrow":   {"kind": "snowflake", "layout": "time:41 sequence:4", "epoch": "2021-01-01", "unit": "10ms"},
@@ -33,13 +33,7 @@ func startGenerators() (c *client.Client, stopNode, stop func()) {
 	check(listener.Close())
 	dir, err := os.MkdirTemp("", "seqd")
 	check(err)
-	var defs []generator.Definition
-	for name, settings := range testGenerators {
-		def, err := generator.Define(name, settings, time.Now())
-		check(err)
-		defs = append(defs, def)
-	}
-	stopNode = runNode(listener.Addr().String(), dir, defs...)
+	stopNode = runNode(listener.Addr().String(), dir, testGenerators)
 	c, err = client.New(listener.Addr().String())
 	check(err)
 	return c, stopNode, func() {

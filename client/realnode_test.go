@@ -2,7 +2,6 @@ package client_test
 
 import (
 	"context"
-	"errors"
 	"log"
 	"log/slog"
 	"net"
@@ -10,40 +9,22 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
+	"github.com/seqd/seqd"
 	"github.com/seqd/seqd/client"
-	"github.com/seqd/seqd/internal/daemon"
-	"github.com/seqd/seqd/internal/generator"
 	"github.com/seqd/seqd/internal/testenv"
+	"github.com/seqd/seqd/store/embedded"
 )
 
 // runNode runs a node on the embedded store until stop is called.
-func runNode(addr, dir string, generators ...generator.Definition) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		err := daemon.Run(ctx, daemon.Config{
-			Store:        daemon.StoreConfig{DataDir: dir, Namespace: "seqd"},
-			Users:        1_000_000,
-			GRPC:         addr,
-			Lease:        3 * time.Second,
-			DrainTimeout: 20 * time.Second,
-			Step:         10_000,
-			MaxMemory:    256 << 20,
-			MaxAdvance:   1 << 40,
-			Generators:   generators,
-			OnStoreLoss:  "recover",
-			Log:          slog.New(slog.DiscardHandler),
-		})
-		if !errors.Is(err, context.Canceled) {
-			check(err)
-		}
+func runNode(addr, dir string, generators map[string]seqd.Generator) (stop func()) {
+	node, err := seqd.Open(context.Background(), seqd.Config{
+		Store: embedded.Store(), DataDir: dir, Users: 1_000_000, Generators: generators,
+		Port: &seqd.Port{Address: addr}, Logger: slog.New(slog.DiscardHandler),
+		MaxMemory: 1 << 30, // BenchmarkWrite ends millions of holds, which the node remembers
 	})
-	return func() {
-		cancel()
-		running.Wait()
-	}
+	check(err)
+	return func() { check(node.Close()) }
 }
 
 // startNode gives an example a fresh node.
@@ -54,7 +35,7 @@ func startNode() (addr string, stop func()) {
 	check(listener.Close())
 	dir, err := os.MkdirTemp("", "seqd")
 	check(err)
-	stopNode := runNode(addr, dir)
+	stopNode := runNode(addr, dir, nil)
 	return addr, func() {
 		stopNode()
 		check(os.RemoveAll(dir))
@@ -70,7 +51,7 @@ func check(err error) {
 func TestRestartsUnderLoadLeaveNoGap(t *testing.T) {
 	t.Parallel()
 	addr, dir := testenv.FreeAddr(t), t.TempDir()
-	stop := runNode(addr, dir)
+	stop := runNode(addr, dir, nil)
 	defer func() { stop() }()
 	c, err := client.New(addr)
 	check(err)
@@ -108,6 +89,6 @@ func TestRestartsUnderLoadLeaveNoGap(t *testing.T) {
 			return
 		}
 		stop()
-		stop = runNode(addr, dir)
+		stop = runNode(addr, dir, nil)
 	}
 }

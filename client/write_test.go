@@ -19,7 +19,7 @@ import (
 func writer(t *testing.T, opts ...client.Option) *client.Client {
 	t.Parallel()
 	addr := testenv.FreeAddr(t)
-	t.Cleanup(runNode(addr, t.TempDir()))
+	t.Cleanup(runNode(addr, t.TempDir(), nil))
 	c, err := client.New(addr, opts...)
 	check(err)
 	t.Cleanup(func() { check(c.Close()) })

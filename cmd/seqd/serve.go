@@ -14,7 +14,7 @@ import (
 func newServeCommand() *cobra.Command {
 	var (
 		defaults    = host.Defaults()
-		config      = daemon.Config{Limits: defaults.Limits}
+		config      = daemon.Config{Config: defaults}
 		maxMemory   byteSize
 		ifEmpty     = newChoice("", "refuse", "create", "recover")
 		onStoreLoss = newChoice("recover", "recover", "halt")

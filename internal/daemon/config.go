@@ -2,12 +2,8 @@ package daemon
 
 import (
 	"fmt"
-	"log/slog"
 	"net"
-	"time"
 
-	"github.com/seqd/seqd/internal/access"
-	"github.com/seqd/seqd/internal/generator"
 	"github.com/seqd/seqd/internal/host"
 )
 
@@ -16,42 +12,11 @@ type StoreConfig = host.StoreConfig
 
 // Config holds the settings of `seqd serve`. Each is named after its flag.
 type Config struct {
-	Store       StoreConfig
-	Users       int64
-	IfEmpty     string
-	OnStoreLoss string
-
-	Standby bool
-	Zone    string
-
-	GRPC, Advertise string
+	host.Config
 	// HTTP is off if empty.
 	HTTP string
 	RedisPort
-
-	Access access.Config
-	NoAuth bool
-	TLS    access.TLSFiles
-	Pprof  bool
-
-	Lease, DrainTimeout, CountersWait time.Duration
-	Step, MaxMemory, MaxAdvance       int64
-	host.Limits
-
-	Generators    []generator.Definition
-	NewGenerators <-chan []generator.Definition
-
-	Version string
-	Log     *slog.Logger
-}
-
-func (c *Config) node() host.Config {
-	return host.Config{
-		Store: withDrivers(c.Store), Users: c.Users, IfEmpty: c.IfEmpty, OnStoreLoss: c.OnStoreLoss, Standby: c.Standby, Zone: c.Zone,
-		GRPC: c.GRPC, Advertise: c.Advertise, Access: c.Access, NoAuth: c.NoAuth, TLS: c.TLS,
-		Lease: c.Lease, DrainTimeout: c.DrainTimeout, CountersWait: c.CountersWait, Step: c.Step, MaxMemory: c.MaxMemory, MaxAdvance: c.MaxAdvance,
-		Limits: c.Limits, Generators: c.Generators, NewGenerators: c.NewGenerators, Version: c.Version, Log: c.Log,
-	}
+	Pprof bool
 }
 
 // check covers what package host does not.

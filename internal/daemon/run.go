@@ -14,11 +14,12 @@ func Run(ctx context.Context, cfg Config) error {
 	if err := cfg.check(); err != nil {
 		return err
 	}
-	h, err := host.New(ctx, cfg.node())
+	cfg.Store = withDrivers(cfg.Store)
+	h, err := host.New(ctx, cfg.Config)
 	if err != nil {
 		return err
 	}
-	cfg.Advertise, cfg.Limits = h.Config().Advertise, h.Config().Limits
+	cfg.Config = h.Config()
 	d := newDoors(h, &cfg)
 	defer d.close()
 	if err := d.listen(ctx); err != nil {
