@@ -65,6 +65,24 @@ func randomHashes(n int) []uint64 {
 	return hashes
 }
 
+func TestAdvanceIfMissingRaisesAKeyOnceAfterEachJump(t *testing.T) {
+	r := newRig(t, 1, 1000, 1<<30)
+	seed := func(want ...int64) {
+		t.Helper()
+		r.Do(&Batch{Op: Advance, IfMissing: true, Hashes: []uint64{7, 7, 9}, IDs: []int64{want[1], 900, 300}}, &r.result)
+		if !slices.Equal(r.result.IDs, want) {
+			t.Fatalf("the counters were %v, want %v", r.result.IDs, want)
+		}
+	}
+	r.next(9, 1)
+	seed(0, 50, 1)
+	r.groups[0].Evict()
+	seed(0, 70, 0)
+	if id, _ := r.next(7, 1); id != 71 {
+		t.Errorf("the next ID is %d", id)
+	}
+}
+
 func TestARepeatedKeyIsServedInOrderAndBlocksNoOther(t *testing.T) {
 	r := newRig(t, 1, 2, 1<<30)
 	left := r.Do(&Batch{Hashes: []uint64{7, 7, 7, 9, 7}, Count: 1}, &r.result)

@@ -18,7 +18,7 @@ const (
 	Next Op = iota
 	// Sync reads each key's max and settled ID.
 	Sync
-	// Advance raises each key to at least its entry in IDs.
+	// Advance raises each key to at least its entry in IDs. The result is its counter from before, or 0 if it had none.
 	Advance
 	// Commit ends the hold on each key's entry in IDs, whose message is stored.
 	Commit
@@ -36,6 +36,8 @@ type Batch struct {
 	Count int64
 	// Hold, if positive, is for how long Next holds the IDs.
 	Hold time.Duration
+	// IfMissing makes Advance leave alone a key that has a counter.
+	IfMissing bool
 }
 
 // Outcome is what became of one key. The values travel between nodes.
@@ -200,11 +202,7 @@ func (a *Allocator) serveOne(k group.Key, b *Batch, r *Result, now time.Duration
 		id, exact := s.group.Max(k.Key)
 		r.IDs[i], r.Settled[i], o = id, s.group.Settled(k.Key, id, now), answer(!exact)
 	case b.Op == Advance:
-		from, _ := s.group.Max(k.Key)
-		o = s.advance(k.Key, b.IDs[i])
-		if o == Done {
-			a.jumped(Jump{Group: int(k.Group), From: from, To: b.IDs[i]})
-		}
+		r.IDs[i], o = a.advance(k, b)
 	case b.Op == Commit || b.Op == Abort:
 		if ended := s.group.End(k.Key, b.IDs[i], b.Op == Commit, now); !ended {
 			o = NotHeld
@@ -214,6 +212,25 @@ func (a *Allocator) serveOne(k group.Key, b *Batch, r *Result, now time.Duration
 	}
 	return o
 }
+
+func (a *Allocator) advance(k group.Key, b *Batch) (counter int64, o Outcome) {
+	s, to := &a.owned[k.Group], b.IDs[k.Position]
+	from, _ := s.group.Max(k.Key)
+	if from > s.group.Base() {
+		counter = from
+	}
+	if b.skips(counter) {
+		return counter, Done
+	}
+	if o = s.advance(k.Key, to); o != Done {
+		return 0, o
+	}
+	a.jumped(Jump{Group: int(k.Group), From: from, To: to})
+	return counter, Done
+}
+
+// skips reports whether an Advance leaves alone a key with this counter.
+func (b *Batch) skips(counter int64) bool { return b.IfMissing && counter > 0 }
 
 func answer(jumped bool) Outcome {
 	if jumped {

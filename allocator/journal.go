@@ -132,7 +132,7 @@ func (a *Allocator) appendAnswer(data []byte, k group.Key, b *Batch, r *Result) 
 	switch clock, o := int64(a.owned[index].clock), r.Outcomes[i]; {
 	case b.Op == Next && o.OK():
 		return appendEntry(data, entryTake, index, key, r.IDs[i], b.Count, clock, int64(b.Hold), given)
-	case b.Op == Advance:
+	case b.Op == Advance && !b.skips(r.IDs[i]):
 		return appendEntry(data, entryAdvance, index, key, given)
 	case b.Op == Commit || b.Op == Abort:
 		return appendEntry(data, entryEnd, index, key, given, oneIf(b.Op == Commit), clock, oneIf(o == NotHeld))

@@ -56,6 +56,7 @@ func record(t testing.TB, seed uint64, steps int) (*Allocator, []byte) {
 			a.Mirror(step/10, journal)
 		}
 		b := Batch{Op: Op(random.IntN(8) % 5), Count: 1 + 2*random.Int64N(2), Hold: time.Duration(random.IntN(3)) * 100 * time.Millisecond}
+		b.IfMissing = step%2 == 0
 		for range 1 + random.IntN(20) {
 			hash := random.Uint64N(tapedKeys)
 			index, key := table.Locate(hash)

@@ -22,7 +22,7 @@ func (p *Pool) Forward(ctx context.Context, to lease.Peer, trip dispatch.Trip, b
 	err := p.call(ctx, to, trip.Limit, func(ctx context.Context, c peerv1.PeerServiceClient) (err error) {
 		reply, err = c.Forward(ctx, &peerv1.ForwardRequest{
 			Era: trip.Era, Hops: uint32(trip.Hops), TimeoutMs: uint32(trip.Wait.Milliseconds()),
-			Op: uint32(b.Op), Hashes: b.Hashes, Ids: b.IDs, Count: b.Count, HoldMs: int32(b.Hold.Milliseconds()),
+			Op: uint32(b.Op), Hashes: b.Hashes, Ids: b.IDs, Count: b.Count, HoldMs: int32(b.Hold.Milliseconds()), IfMissing: b.IfMissing,
 		})
 		return err
 	})
@@ -45,7 +45,7 @@ func (p *Pool) Forward(ctx context.Context, to lease.Peer, trip dispatch.Trip, b
 func (s *server) Forward(ctx context.Context, req *peerv1.ForwardRequest) (*peerv1.ForwardResponse, error) {
 	b := &allocator.Batch{
 		Op: allocator.Op(req.GetOp()), Hashes: req.GetHashes(), IDs: req.GetIds(), Count: req.GetCount(),
-		Hold: time.Duration(req.GetHoldMs()) * time.Millisecond,
+		Hold: time.Duration(req.GetHoldMs()) * time.Millisecond, IfMissing: req.GetIfMissing(),
 	}
 	if uint32(b.Op) != req.GetOp() {
 		return nil, status.Error(codes.InvalidArgument, "unknown operation")

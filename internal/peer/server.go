@@ -19,6 +19,7 @@ type Answerer interface {
 	ForwardedGenerate(ctx context.Context, trip dispatch.Trip, req *seqdv1.GenerateRequest) ([]int64, error)
 	ForwardedAdvance(ctx context.Context, era string, req *seqdv1.AdvanceGeneratorRequest) error
 	Feed(ctx context.Context, era string, next func() (watch.Request, error), send func(watch.Report) error) error
+	RedisPort(era string) (address string, err error)
 }
 
 type server struct {

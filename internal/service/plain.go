@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/seqd/seqd/allocator"
+	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
 // HashKey checks a key and hashes it as router.Hash does, for a door that has no strings.
@@ -36,4 +37,20 @@ func (c *Call) Answer(i int) (int64, error) {
 		return 0, c.explain(o)
 	}
 	return c.result.IDs[i], nil
+}
+
+// Synced returns what a batch of allocator.Sync says to readers with these cursors.
+func (c *Call) Synced(cursors []int64) []*seqdv1.SyncResult { return c.synced(cursors).GetResults() }
+
+// CheckTaking checks a request for one key's IDs, so that it cannot fail a batch that it joins. It returns the
+// key's entry in the batch's IDs, by which a repeat is known through any door.
+func CheckTaking(count int64, hold time.Duration, idempotencyKey string) (int64, error) {
+	b := allocator.Batch{Op: allocator.Next, Hashes: []uint64{0}, Count: count, Hold: hold}
+	if err := check(&b); err != nil || idempotencyKey == "" {
+		return 0, err
+	}
+	if err := tag(&b, idempotencyKey); err != nil {
+		return 0, err
+	}
+	return b.IDs[0], nil
 }

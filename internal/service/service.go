@@ -19,6 +19,7 @@ type Peers interface {
 	dispatch.Peers
 	watch.Peers
 	AdvanceGenerator(ctx context.Context, to lease.Peer, trip dispatch.Trip, req *seqdv1.AdvanceGeneratorRequest) error
+	AskRedisPort(ctx context.Context, to lease.Peer, era string, limit time.Duration) (address string, err error)
 }
 
 // Config sets up a Service.
@@ -47,6 +48,7 @@ type Service struct {
 	feeds    *watch.Feeds
 	hub      *watch.Hub
 	meter    meter
+	redis    redisPorts
 }
 
 // New returns a Service over a node.

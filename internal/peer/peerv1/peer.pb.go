@@ -29,11 +29,13 @@ type ForwardRequest struct {
 	Hops      uint32 `protobuf:"varint,2,opt,name=hops,proto3" json:"hops,omitempty"`
 	TimeoutMs uint32 `protobuf:"varint,3,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
 	// An allocator.Op.
-	Op            uint32   `protobuf:"varint,4,opt,name=op,proto3" json:"op,omitempty"`
-	Hashes        []uint64 `protobuf:"fixed64,5,rep,packed,name=hashes,proto3" json:"hashes,omitempty"`
-	Ids           []int64  `protobuf:"varint,6,rep,packed,name=ids,proto3" json:"ids,omitempty"`
-	Count         int64    `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`
-	HoldMs        int32    `protobuf:"varint,8,opt,name=hold_ms,json=holdMs,proto3" json:"hold_ms,omitempty"`
+	Op     uint32   `protobuf:"varint,4,opt,name=op,proto3" json:"op,omitempty"`
+	Hashes []uint64 `protobuf:"fixed64,5,rep,packed,name=hashes,proto3" json:"hashes,omitempty"`
+	Ids    []int64  `protobuf:"varint,6,rep,packed,name=ids,proto3" json:"ids,omitempty"`
+	Count  int64    `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`
+	HoldMs int32    `protobuf:"varint,8,opt,name=hold_ms,json=holdMs,proto3" json:"hold_ms,omitempty"`
+	// The first release ignores it. It advances the key all the same, and answers as if the key had no counter.
+	IfMissing     bool `protobuf:"varint,9,opt,name=if_missing,json=ifMissing,proto3" json:"if_missing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -122,6 +124,13 @@ func (x *ForwardRequest) GetHoldMs() int32 {
 		return x.HoldMs
 	}
 	return 0
+}
+
+func (x *ForwardRequest) GetIfMissing() bool {
+	if x != nil {
+		return x.IfMissing
+	}
+	return false
 }
 
 type ForwardResponse struct {
@@ -1260,6 +1269,95 @@ func (*AdvanceGeneratorResponse) Descriptor() ([]byte, []int) {
 	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{21}
 }
 
+type RedisPortRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Era           string                 `protobuf:"bytes,1,opt,name=era,proto3" json:"era,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RedisPortRequest) Reset() {
+	*x = RedisPortRequest{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RedisPortRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RedisPortRequest) ProtoMessage() {}
+
+func (x *RedisPortRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RedisPortRequest.ProtoReflect.Descriptor instead.
+func (*RedisPortRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *RedisPortRequest) GetEra() string {
+	if x != nil {
+		return x.Era
+	}
+	return ""
+}
+
+type RedisPortResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty if the receiver wants no such clients now.
+	Address       string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RedisPortResponse) Reset() {
+	*x = RedisPortResponse{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RedisPortResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RedisPortResponse) ProtoMessage() {}
+
+func (x *RedisPortResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RedisPortResponse.ProtoReflect.Descriptor instead.
+func (*RedisPortResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *RedisPortResponse) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
 type RoutesResponse_Node struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1272,7 +1370,7 @@ type RoutesResponse_Node struct {
 
 func (x *RoutesResponse_Node) Reset() {
 	*x = RoutesResponse_Node{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[22]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1284,7 +1382,7 @@ func (x *RoutesResponse_Node) String() string {
 func (*RoutesResponse_Node) ProtoMessage() {}
 
 func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[22]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1430,7 @@ var File_seqd_peer_v1_peer_proto protoreflect.FileDescriptor
 
 const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x17seqd/peer/v1/peer.proto\x12\fseqd.peer.v1\x1a\x17seqd/v1/generator.proto\"\xbe\x01\n" +
+	"\x17seqd/peer/v1/peer.proto\x12\fseqd.peer.v1\x1a\x17seqd/v1/generator.proto\"\xdd\x01\n" +
 	"\x0eForwardRequest\x12\x10\n" +
 	"\x03era\x18\x01 \x01(\tR\x03era\x12\x12\n" +
 	"\x04hops\x18\x02 \x01(\rR\x04hops\x12\x1d\n" +
@@ -1342,7 +1440,9 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x06hashes\x18\x05 \x03(\x06R\x06hashes\x12\x10\n" +
 	"\x03ids\x18\x06 \x03(\x03R\x03ids\x12\x14\n" +
 	"\x05count\x18\a \x01(\x03R\x05count\x12\x17\n" +
-	"\ahold_ms\x18\b \x01(\x05R\x06holdMs\"Y\n" +
+	"\ahold_ms\x18\b \x01(\x05R\x06holdMs\x12\x1d\n" +
+	"\n" +
+	"if_missing\x18\t \x01(\bR\tifMissing\"Y\n" +
 	"\x0fForwardResponse\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\x03R\x03ids\x12\x1a\n" +
 	"\boutcomes\x18\x02 \x01(\fR\boutcomes\x12\x18\n" +
@@ -1415,7 +1515,11 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x17AdvanceGeneratorRequest\x12\x10\n" +
 	"\x03era\x18\x01 \x01(\tR\x03era\x12:\n" +
 	"\arequest\x18\x02 \x01(\v2 .seqd.v1.AdvanceGeneratorRequestR\arequest\"\x1a\n" +
-	"\x18AdvanceGeneratorResponse2\xb2\x06\n" +
+	"\x18AdvanceGeneratorResponse\"$\n" +
+	"\x10RedisPortRequest\x12\x10\n" +
+	"\x03era\x18\x01 \x01(\tR\x03era\"-\n" +
+	"\x11RedisPortResponse\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress2\x80\a\n" +
 	"\vPeerService\x12F\n" +
 	"\aForward\x12\x1c.seqd.peer.v1.ForwardRequest\x1a\x1d.seqd.peer.v1.ForwardResponse\x12@\n" +
 	"\x05Nudge\x12\x1a.seqd.peer.v1.NudgeRequest\x1a\x1b.seqd.peer.v1.NudgeResponse\x12?\n" +
@@ -1427,7 +1531,8 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\aPromise\x12\x1c.seqd.peer.v1.PromiseRequest\x1a\x1d.seqd.peer.v1.PromiseResponse\x12C\n" +
 	"\x06Routes\x12\x1b.seqd.peer.v1.RoutesRequest\x1a\x1c.seqd.peer.v1.RoutesResponse\x12I\n" +
 	"\bGenerate\x12\x1d.seqd.peer.v1.GenerateRequest\x1a\x1e.seqd.peer.v1.GenerateResponse\x12a\n" +
-	"\x10AdvanceGenerator\x12%.seqd.peer.v1.AdvanceGeneratorRequest\x1a&.seqd.peer.v1.AdvanceGeneratorResponseB4Z2github.com/seqd/seqd/internal/peer/peerv1b\x06proto3"
+	"\x10AdvanceGenerator\x12%.seqd.peer.v1.AdvanceGeneratorRequest\x1a&.seqd.peer.v1.AdvanceGeneratorResponse\x12L\n" +
+	"\tRedisPort\x12\x1e.seqd.peer.v1.RedisPortRequest\x1a\x1f.seqd.peer.v1.RedisPortResponseB4Z2github.com/seqd/seqd/internal/peer/peerv1b\x06proto3"
 
 var (
 	file_seqd_peer_v1_peer_proto_rawDescOnce sync.Once
@@ -1441,7 +1546,7 @@ func file_seqd_peer_v1_peer_proto_rawDescGZIP() []byte {
 	return file_seqd_peer_v1_peer_proto_rawDescData
 }
 
-var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*ForwardRequest)(nil),             // 0: seqd.peer.v1.ForwardRequest
 	(*ForwardResponse)(nil),            // 1: seqd.peer.v1.ForwardResponse
@@ -1465,15 +1570,17 @@ var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*GenerateResponse)(nil),           // 19: seqd.peer.v1.GenerateResponse
 	(*AdvanceGeneratorRequest)(nil),    // 20: seqd.peer.v1.AdvanceGeneratorRequest
 	(*AdvanceGeneratorResponse)(nil),   // 21: seqd.peer.v1.AdvanceGeneratorResponse
-	(*RoutesResponse_Node)(nil),        // 22: seqd.peer.v1.RoutesResponse.Node
-	(*v1.GenerateRequest)(nil),         // 23: seqd.v1.GenerateRequest
-	(*v1.AdvanceGeneratorRequest)(nil), // 24: seqd.v1.AdvanceGeneratorRequest
+	(*RedisPortRequest)(nil),           // 22: seqd.peer.v1.RedisPortRequest
+	(*RedisPortResponse)(nil),          // 23: seqd.peer.v1.RedisPortResponse
+	(*RoutesResponse_Node)(nil),        // 24: seqd.peer.v1.RoutesResponse.Node
+	(*v1.GenerateRequest)(nil),         // 25: seqd.v1.GenerateRequest
+	(*v1.AdvanceGeneratorRequest)(nil), // 26: seqd.v1.AdvanceGeneratorRequest
 }
 var file_seqd_peer_v1_peer_proto_depIdxs = []int32{
 	4,  // 0: seqd.peer.v1.ReceivedRequest.pull:type_name -> seqd.peer.v1.PullRequest
-	22, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
-	23, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
-	24, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
+	24, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
+	25, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
+	26, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
 	0,  // 4: seqd.peer.v1.PeerService.Forward:input_type -> seqd.peer.v1.ForwardRequest
 	2,  // 5: seqd.peer.v1.PeerService.Nudge:input_type -> seqd.peer.v1.NudgeRequest
 	4,  // 6: seqd.peer.v1.PeerService.Pull:input_type -> seqd.peer.v1.PullRequest
@@ -1485,19 +1592,21 @@ var file_seqd_peer_v1_peer_proto_depIdxs = []int32{
 	16, // 12: seqd.peer.v1.PeerService.Routes:input_type -> seqd.peer.v1.RoutesRequest
 	18, // 13: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
 	20, // 14: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
-	1,  // 15: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
-	3,  // 16: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
-	5,  // 17: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
-	7,  // 18: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
-	9,  // 19: seqd.peer.v1.PeerService.Mirror:output_type -> seqd.peer.v1.MirrorResponse
-	11, // 20: seqd.peer.v1.PeerService.Follow:output_type -> seqd.peer.v1.FollowResponse
-	13, // 21: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
-	15, // 22: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
-	17, // 23: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
-	19, // 24: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
-	21, // 25: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
-	15, // [15:26] is the sub-list for method output_type
-	4,  // [4:15] is the sub-list for method input_type
+	22, // 15: seqd.peer.v1.PeerService.RedisPort:input_type -> seqd.peer.v1.RedisPortRequest
+	1,  // 16: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
+	3,  // 17: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
+	5,  // 18: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
+	7,  // 19: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
+	9,  // 20: seqd.peer.v1.PeerService.Mirror:output_type -> seqd.peer.v1.MirrorResponse
+	11, // 21: seqd.peer.v1.PeerService.Follow:output_type -> seqd.peer.v1.FollowResponse
+	13, // 22: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
+	15, // 23: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
+	17, // 24: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
+	19, // 25: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
+	21, // 26: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
+	23, // 27: seqd.peer.v1.PeerService.RedisPort:output_type -> seqd.peer.v1.RedisPortResponse
+	16, // [16:28] is the sub-list for method output_type
+	4,  // [4:16] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
 	4,  // [4:4] is the sub-list for extension extendee
 	0,  // [0:4] is the sub-list for field type_name
@@ -1514,7 +1623,7 @@ func file_seqd_peer_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_seqd_peer_v1_peer_proto_rawDesc), len(file_seqd_peer_v1_peer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

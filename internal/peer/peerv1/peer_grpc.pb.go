@@ -30,6 +30,7 @@ const (
 	PeerService_Routes_FullMethodName           = "/seqd.peer.v1.PeerService/Routes"
 	PeerService_Generate_FullMethodName         = "/seqd.peer.v1.PeerService/Generate"
 	PeerService_AdvanceGenerator_FullMethodName = "/seqd.peer.v1.PeerService/AdvanceGenerator"
+	PeerService_RedisPort_FullMethodName        = "/seqd.peer.v1.PeerService/RedisPort"
 )
 
 // PeerServiceClient is the client API for PeerService service.
@@ -62,6 +63,8 @@ type PeerServiceClient interface {
 	Generate(ctx context.Context, in *GenerateRequest, opts ...grpc.CallOption) (*GenerateResponse, error)
 	// AdvanceGenerator advances a segment on the receiving node alone.
 	AdvanceGenerator(ctx context.Context, in *AdvanceGeneratorRequest, opts ...grpc.CallOption) (*AdvanceGeneratorResponse, error)
+	// RedisPort asks where cluster-mode Redis clients should reach the receiver.
+	RedisPort(ctx context.Context, in *RedisPortRequest, opts ...grpc.CallOption) (*RedisPortResponse, error)
 }
 
 type peerServiceClient struct {
@@ -197,6 +200,16 @@ func (c *peerServiceClient) AdvanceGenerator(ctx context.Context, in *AdvanceGen
 	return out, nil
 }
 
+func (c *peerServiceClient) RedisPort(ctx context.Context, in *RedisPortRequest, opts ...grpc.CallOption) (*RedisPortResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RedisPortResponse)
+	err := c.cc.Invoke(ctx, PeerService_RedisPort_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PeerServiceServer is the server API for PeerService service.
 // All implementations must embed UnimplementedPeerServiceServer
 // for forward compatibility.
@@ -227,6 +240,8 @@ type PeerServiceServer interface {
 	Generate(context.Context, *GenerateRequest) (*GenerateResponse, error)
 	// AdvanceGenerator advances a segment on the receiving node alone.
 	AdvanceGenerator(context.Context, *AdvanceGeneratorRequest) (*AdvanceGeneratorResponse, error)
+	// RedisPort asks where cluster-mode Redis clients should reach the receiver.
+	RedisPort(context.Context, *RedisPortRequest) (*RedisPortResponse, error)
 	mustEmbedUnimplementedPeerServiceServer()
 }
 
@@ -269,6 +284,9 @@ func (UnimplementedPeerServiceServer) Generate(context.Context, *GenerateRequest
 }
 func (UnimplementedPeerServiceServer) AdvanceGenerator(context.Context, *AdvanceGeneratorRequest) (*AdvanceGeneratorResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AdvanceGenerator not implemented")
+}
+func (UnimplementedPeerServiceServer) RedisPort(context.Context, *RedisPortRequest) (*RedisPortResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RedisPort not implemented")
 }
 func (UnimplementedPeerServiceServer) mustEmbedUnimplementedPeerServiceServer() {}
 func (UnimplementedPeerServiceServer) testEmbeddedByValue()                     {}
@@ -460,6 +478,24 @@ func _PeerService_AdvanceGenerator_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PeerService_RedisPort_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RedisPortRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).RedisPort(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_RedisPort_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).RedisPort(ctx, req.(*RedisPortRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PeerService_ServiceDesc is the grpc.ServiceDesc for PeerService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -498,6 +534,10 @@ var PeerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AdvanceGenerator",
 			Handler:    _PeerService_AdvanceGenerator_Handler,
+		},
+		{
+			MethodName: "RedisPort",
+			Handler:    _PeerService_RedisPort_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

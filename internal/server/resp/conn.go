@@ -82,6 +82,11 @@ func (c *conn) loop() {
 			return
 		}
 		err := c.pump()
+		for c.isParked() && !c.quit {
+			c.await()
+			c.answered = true
+			c.received(0)
+		}
 		if c.quit || err != nil && (c.idle || !errors.Is(err, os.ErrDeadlineExceeded)) {
 			return
 		}
@@ -103,7 +108,7 @@ func (c *conn) received(n int) bool {
 	c.patience = 0
 	c.heard, c.in = true, c.in[:len(c.in)+n]
 	full, done := len(c.in) == cap(c.in), 0
-	for more := true; more && !c.quit; {
+	for more := true; more && !c.quit && !c.isParked(); {
 		used := c.serve(c.in[done:])
 		done, more = done+used, len(c.out.data) >= replyBytes
 		c.flush()
@@ -119,7 +124,7 @@ func (c *conn) received(n int) bool {
 		c.shrink()
 	}
 	c.keep(c.footprint())
-	return !c.quit && !c.idle
+	return !c.quit && !c.idle && !c.isParked()
 }
 
 // keepPace makes a client that does not read wait its turn, once the node is short of room.
@@ -170,7 +175,7 @@ func (c *conn) grow() {
 // shrink gives back the buffers of a connection that is between requests.
 func (c *conn) shrink() {
 	if c.footprint() > 2*ownBytes {
-		c.in, c.out.data, c.run.Hashes = make([]byte, 0, ownBytes), nil, nil
+		c.in, c.out.data, c.run = append(make([]byte, 0, ownBytes), c.in...), nil, run{}
 		c.parser = parser{maxArgs: c.parser.maxArgs, maxBytes: c.parser.maxBytes}
 		c.keep(c.footprint())
 	}
@@ -181,7 +186,7 @@ func (c *conn) footprint() int {
 	p := &c.parser
 	// An argument's slice and hash are counted from when its span is known, since they come all at once.
 	const perArgument = 8 + 24 + 8
-	bytes := cap(c.in) + cap(c.out.data) + 8*cap(c.run.Hashes) + perArgument*max(cap(p.args), cap(p.spans)) + cap(p.unquoted)
+	bytes := cap(c.in) + cap(c.out.data) + 8*(cap(c.run.hashes)+cap(c.run.ids)) + perArgument*max(cap(p.args), cap(p.spans)) + cap(p.unquoted)
 	if c.transaction != nil {
 		bytes += c.transaction.bytes
 	}

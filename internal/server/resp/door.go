@@ -1,5 +1,5 @@
-// Package resp is the door for Redis clients: INCR, INCRBY, GET and MGET over RESP2 and RESP3, and what
-// stock clients send unasked. The commands that arrive together are answered as one batch.
+// Package resp is the door for Redis clients: INCR and its kin, the SEQ commands, and what stock clients
+// send unasked, over RESP2 and RESP3. The commands that arrive together are answered as one batch.
 package resp
 
 import (
@@ -19,6 +19,11 @@ import (
 type Config struct {
 	Gate    *access.Gate
 	Version string
+	// IgnoreExpire accepts EXPIRE and its kin, which then do nothing.
+	IgnoreExpire bool
+	// ClusterAddress is the host:port at which cluster-mode clients reach this node. If it is empty they are refused.
+	ClusterAddress string
+	TLS            bool
 }
 
 // Refusal is the whole reply to a connection that is over the limit. Clients know its first words.
@@ -26,9 +31,9 @@ func Refusal(message string) string { return "-ERR max number of clients reached
 
 // Door accepts Redis clients.
 type Door struct {
-	service *service.Service
-	gate    *access.Gate
-	version string
+	service  *service.Service
+	cfg      Config
+	commands commands
 
 	// life ends when Shutdown gives up, and with it every call that still waits.
 	life context.Context
@@ -43,8 +48,9 @@ type Door struct {
 
 // New returns a door that is not yet serving.
 func New(svc *service.Service, cfg Config) *Door {
-	d := &Door{service: svc, gate: cfg.Gate, version: cfg.Version, conns: map[*conn]struct{}{}}
+	d := &Door{service: svc, cfg: cfg, commands: cfg.commands(), conns: map[*conn]struct{}{}}
 	d.life, d.end = context.WithCancel(context.Background())
+	svc.AnnounceRedisPort(cfg.ClusterAddress)
 	return d
 }
 

@@ -54,9 +54,7 @@ func (s *session) hello(words []string) error {
 	}
 	s.out.resp3 = resp3
 	s.out.pairs(7)
-	for _, word := range []string{"server", "redis", "version", redisVersion, "proto"} {
-		s.out.text(word)
-	}
+	s.out.texts("server", "redis", "version", redisVersion, "proto")
 	if resp3 {
 		s.out.number(':', 3)
 	} else {
@@ -64,9 +62,8 @@ func (s *session) hello(words []string) error {
 	}
 	s.out.text("id")
 	s.out.number(':', s.id)
-	for _, word := range []string{"mode", "standalone", "role", "master", "modules"} {
-		s.out.text(word)
-	}
+	mode, _ := s.door.mode()
+	s.out.texts("mode", mode, "role", "master", "modules")
 	s.out.array(0)
 	return nil
 }
@@ -123,19 +120,6 @@ func (s *session) client(words []string) error {
 	return nil
 }
 
-// command describes none. Clients ask only for hints and for where a cluster's keys lie.
-func (s *session) command(words []string) error {
-	switch sub := strings.ToLower(append(words, "")[0]); sub {
-	case "count":
-		s.out.number(':', 0)
-	case "docs":
-		s.out.pairs(0)
-	default:
-		s.out.array(0)
-	}
-	return nil
-}
-
 // settings are those that redis-benchmark complains of not getting.
 var settings = map[string]string{"save": "", "appendonly": "no", "databases": "1"}
 
@@ -150,15 +134,21 @@ func (s *session) config(words []string) error {
 		}
 	}
 	s.out.pairs(len(found) / 2)
-	for _, word := range found {
-		s.out.text(word)
-	}
+	s.out.texts(found...)
 	return nil
 }
 
+func (d *Door) mode() (name, clusterEnabled string) {
+	if d.cfg.ClusterAddress != "" {
+		return "cluster", "1"
+	}
+	return "standalone", "0"
+}
+
 func (s *session) info() {
+	mode, clusterEnabled := s.door.mode()
 	s.out.text(strings.Join([]string{
-		"# Server", "redis_version:" + redisVersion, "redis_mode:standalone", "seqd_version:" + cmp.Or(s.door.version, "unknown"), "",
-		"# Persistence", "loading:0", "", "# Replication", "role:master", "", "# Cluster", "cluster_enabled:0", "",
+		"# Server", "redis_version:" + redisVersion, "redis_mode:" + mode, "seqd_version:" + cmp.Or(s.door.cfg.Version, "unknown"), "",
+		"# Persistence", "loading:0", "", "# Replication", "role:master", "", "# Cluster", "cluster_enabled:" + clusterEnabled, "",
 	}, "\r\n"))
 }

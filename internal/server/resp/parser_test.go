@@ -95,7 +95,7 @@ func FuzzIncr(f *testing.F) {
 		key, quick := p.incr(data)
 		n, err := p.next(data)
 		whole := err == nil && len(p.args) == 2 && len(p.args[1]) > 0
-		if quick > 0 && (!whole || n != quick || lookup(p.args[0]) != lookup([]byte("incr")) || !slices.Equal(key, p.args[1])) {
+		if quick > 0 && (!whole || n != quick || basics.lookup(p.args[0]) != basics.lookup([]byte("incr")) || !slices.Equal(key, p.args[1])) {
 			t.Fatalf("the shortcut read %q in %d bytes, and the parser %q in %d: %v", key, quick, p.args, n, err)
 		}
 		if whole && quick == 0 && len(p.args[1]) < 100 && slices.Equal(data[:n], encode([][]string{{"INCR", string(p.args[1])}})) {

@@ -27,6 +27,7 @@ func (c *conn) pump() error {
 		n, _ := syscall.Write(open, data) // the backlog meets any error again
 		return max(n, 0)
 	}
+	defer func() { c.writeNow = nil }()
 	err = raw.Read(func(fd uintptr) (stop bool) {
 		open = int(fd)
 		room := c.in[len(c.in):cap(c.in)]

@@ -28,6 +28,20 @@ func (r *replies) text(s string) {
 	r.line(s)
 }
 
+func (r *replies) texts(all ...string) {
+	for _, s := range all {
+		r.text(s)
+	}
+}
+
+func (r *replies) flag(is bool) {
+	if is {
+		r.line(":1")
+	} else {
+		r.line(":0")
+	}
+}
+
 func (r *replies) null() {
 	if r.resp3 {
 		r.line("_")
@@ -49,8 +63,12 @@ func (r *replies) pairs(n int) {
 func (r *replies) id(id int64) {
 	if id == 0 {
 		r.null()
-		return
+	} else {
+		r.digits(id)
 	}
+}
+
+func (r *replies) digits(id int64) {
 	var digits [20]byte
 	r.text(string(strconv.AppendInt(digits[:0], id, 10)))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/seqd/seqd/allocator"
 	"github.com/seqd/seqd/internal/access"
 	"github.com/seqd/seqd/internal/server/intake"
 	"github.com/seqd/seqd/internal/service"
@@ -30,12 +29,17 @@ type session struct {
 	// patience is 0 for the default. Once a key has waited in vain, those that came with it wait less.
 	patience time.Duration
 
-	parser parser
-	out    replies
-	// run is a row of one-key commands that differ only in their keys. They are answered as one batch.
-	run         allocator.Batch
+	parser      parser
+	out         replies
+	run         run
 	transaction *transaction
+	// parked is a command with a wait. Nothing more is served until the connection resumes it.
+	parked step
+	// unseeded says that a seed has failed since the last EXEC began.
+	unseeded bool
 }
+
+func (s *session) isParked() bool { return s.parked.wait > 0 }
 
 func (d *Door) newSession(id int64, meter intake.Meter) *session {
 	s := &session{door: d, meter: meter, id: id, parser: parser{maxArgs: strangerArgs, maxBytes: strangerBytes}}
@@ -44,7 +48,7 @@ func (d *Door) newSession(id int64, meter intake.Meter) *session {
 }
 
 func (s *session) admit(token string) error {
-	ctx, err := s.door.gate.Admit(s.door.life, token)
+	ctx, err := s.door.cfg.Gate.Admit(s.door.life, token)
 	if err == nil {
 		s.ctx, s.admitted = ctx, true
 		s.parser.maxArgs, s.parser.maxBytes = service.MaxKeys+1, service.MaxRequestBytes
@@ -53,10 +57,10 @@ func (s *session) admit(token string) error {
 }
 
 // serve answers the complete requests at the start of data, and returns their length. It stops early
-// once there is plenty to write.
+// once there is plenty to write, or a command is parked.
 func (s *session) serve(data []byte) (used int) {
-	for !s.quit && len(s.out.data) < replyBytes {
-		if s.admitted && s.transaction == nil && s.run.Count == 1 {
+	for !s.quit && !s.isParked() && len(s.out.data) < replyBytes {
+		if s.admitted && s.transaction == nil && s.run.isOfIncrs() {
 			used += s.extendRun(data[used:])
 		}
 		n, err := s.parser.next(data[used:])
@@ -82,31 +86,33 @@ func (s *session) hangUp(why error) {
 
 // A step is a command that has been checked, and no longer refers to the request's bytes.
 type step struct {
-	// Either one key, with a count to take or 0 to read its max,
-	hash  uint64
-	count int64
-	// or anything else.
+	// Either one key, with an ID, a cursor or a tag if its verb has one,
+	shape
+	hash uint64
+	id   int64
+	wait time.Duration // which a transaction ignores, as Redis does
+	// or anything else. Its count says how many IDs it takes.
 	do func(*session)
 }
 
 func (s *session) handle(args [][]byte) {
-	c := lookup(args[0])
+	c := s.door.commands.lookup(args[0])
 	st, err := s.check(c, args)
-	if s.transaction != nil && (err != nil || !c.immediate) {
-		s.enqueue(st, args, err)
-		return
+	switch {
+	case s.transaction != nil && (err != nil || !c.immediate):
+		s.enqueue(&st, args, err)
+	case err != nil:
+		s.performInRoom(&step{do: func(s *session) { s.out.fail(err) }}, s.cost(args, 0))
+	case st.do != nil:
+		s.performInRoom(&st, s.cost(args, st.count))
+	case st.wait > 0:
+		s.parked = st
+	default:
+		s.perform(&st)
 	}
-	if err != nil {
-		st = step{do: func(s *session) { s.out.fail(err) }}
-	}
-	if st.do == nil {
-		s.perform(st)
-		return
-	}
-	s.performInRoom(st, s.cost(args))
 }
 
-func (s *session) performInRoom(st step, cost int) {
+func (s *session) performInRoom(st *step, cost int) {
 	room, err := s.meter.Reserve(s.door.life, cost)
 	if err != nil {
 		s.hangUp(err) // an EXEC cannot be refused and leave its transaction open
@@ -117,9 +123,9 @@ func (s *session) performInRoom(st step, cost int) {
 }
 
 // cost estimates the memory that a command takes until its reply is built. In a transaction it is EXEC's.
-func (s *session) cost(args [][]byte) int {
+func (s *session) cost(args [][]byte, ids int64) int {
 	const perArgument, perQueuedByte = 128, 8
-	cost := len(args) * perArgument
+	cost := (len(args) + int(ids)) * perArgument
 	if s.transaction != nil {
 		cost += s.transaction.bytes * perQueuedByte
 	}
@@ -142,7 +148,7 @@ func (s *session) check(c *command, args [][]byte) (step, error) {
 		return step{}, refusal("ERR '" + c.name + "' is not allowed inside MULTI")
 	}
 	st, err := c.prepare(args)
-	if err == nil && st.count > 0 && s.transaction != nil {
+	if err == nil && s.transaction != nil && (st.count > 0 || st.verb == verbCommit || st.verb == verbAbort) {
 		err = access.Allow(s.ctx, access.Write, 0)
 	}
 	return st, err

@@ -6,8 +6,15 @@ import (
 	"github.com/seqd/seqd/internal/service"
 )
 
-// stepBytes is about what a queued step costs beside its arguments.
-const stepBytes = 64
+const (
+	// stepBytes is about what a queued step costs beside its arguments.
+	stepBytes = 64
+	// generatedBytes for each global ID bounds the reply, which a short command can make long.
+	generatedBytes = 16
+)
+
+// An INCR that went ahead would start the key at 1, and a key that exists is never seeded again.
+const errUnseeded = refusal("ERR not run, because a SET or SETNX before it in the transaction failed")
 
 // A transaction is the commands between MULTI and EXEC. They run as a plain batch: not atomically, but
 // not at all if any of them was refused.
@@ -17,10 +24,11 @@ type transaction struct {
 	refused bool
 }
 
-func (s *session) enqueue(st step, args [][]byte, err error) {
+func (s *session) enqueue(st *step, args [][]byte, err error) {
 	t := s.transaction
 	t.bytes += stepBytes
 	if st.do != nil {
+		t.bytes += generatedBytes * int(st.count)
 		for _, arg := range args {
 			t.bytes += len(arg) + 8
 		}
@@ -31,7 +39,7 @@ func (s *session) enqueue(st step, args [][]byte, err error) {
 	if t.refused = t.refused || err != nil; t.refused {
 		t.steps, t.bytes = nil, 0
 	} else {
-		t.steps = append(t.steps, st)
+		t.steps = append(t.steps, *st)
 	}
 	if err != nil {
 		s.out.fail(err)
@@ -58,8 +66,13 @@ func (s *session) exec() {
 		s.out.fail(refusal("EXECABORT Transaction discarded because of previous errors."))
 	default:
 		s.out.array(len(t.steps))
-		for _, st := range t.steps {
-			s.perform(st)
+		s.unseeded = false
+		for i := range t.steps {
+			if s.unseeded {
+				s.out.fail(errUnseeded)
+			} else {
+				s.perform(&t.steps[i])
+			}
 		}
 	}
 }
