@@ -117,7 +117,7 @@ final class Lane<Q, R> {
       }
       send(retries.remove(), via, true);
     }
-    while (room() > 0 && anyQueued()) {
+    while (hasRoom() && anyQueued()) {
       Connection via = transport.nodes.pick(0);
       if (via == null) {
         return;
@@ -126,9 +126,8 @@ final class Lane<Q, R> {
     }
   }
 
-  private int room() {
-    boolean gathering = shape.folds() && !transport.keysInTrouble() && young >= DEPTH;
-    return gathering ? 0 : shape.width() - (flying.size() - retrying);
+  private boolean hasRoom() {
+    return (!shape.folds() || young < DEPTH) && flying.size() - retrying < shape.width();
   }
 
   private synchronized boolean anyQueued() {
@@ -141,9 +140,7 @@ final class Lane<Q, R> {
     if (singles.isEmpty() || !singlesNext && !formed.isEmpty()) {
       return formed.remove();
     }
-    // A request is as slow as its slowest key. So while some keys have no owner, calls share as little as they can.
-    int share = transport.keysInTrouble() ? (singles.size() - 1) / room() + 1 : singles.size();
-    int size = shape.folds() ? Math.min(share, MAX_KEYS) : 1;
+    int size = shape.folds() ? Math.min(singles.size(), MAX_KEYS) : 1;
     List<Call<Q, R>> calls = new ArrayList<>(size);
     while (calls.size() < size) {
       calls.add(singles.remove());
@@ -160,6 +157,7 @@ final class Lane<Q, R> {
     request.via = via;
     request.age = 0;
     request.retrying = retry;
+    request.hurried = shape.folds() && !request.oneCaller && !retry && transport.keysInTrouble();
     flying.add(request);
     if (retry) {
       retrying++;
@@ -216,7 +214,14 @@ final class Lane<Q, R> {
       }
       expire(request.calls, request.lastCause);
     }
-    retries.addAll(resting);
+    // A first retry may have healthy keys that were only hurried.
+    resting.forEach(request -> {
+      if (request.refusals == 1) {
+        retries.addFirst(request);
+      } else {
+        retries.addLast(request);
+      }
+    });
     resting.clear();
     sweep(retries);
     synchronized (this) {

@@ -15,6 +15,8 @@ import java.util.function.IntFunction;
  * an ID that was taken before it began, from a reply on its way or by the idempotency key.
  */
 final class Request<Q, R> {
+  private static final int HURRY = 5;
+
   /** Of one batch call, as opposed to folded. */
   final boolean oneCaller;
   List<Call<Q, R>> calls;
@@ -23,6 +25,11 @@ final class Request<Q, R> {
   /** Of the attempt that is under way, in ticks. */
   int age;
   boolean retrying;
+  /**
+   * A request is as slow as its slowest key. So while some keys have no owner, folded calls give the node a fraction
+   * of the usual time, and what it declines is retried at leisure. Sending each call alone would swamp the node.
+   */
+  boolean hurried;
   Connection via;
   SeqdException lastCause;
 
@@ -51,7 +58,7 @@ final class Request<Q, R> {
   /** How long the node may take. It must give up before the caller of a batch does, or every key would fail. */
   int patience(int mostMillis) {
     if (!oneCaller) {
-      return mostMillis;
+      return hurried ? mostMillis / HURRY : mostMillis;
     }
     long left = TimeUnit.NANOSECONDS.toMillis(calls.get(0).deadline - System.nanoTime());
     return (int) Math.max(1, Math.min(mostMillis, left / 2));
@@ -85,7 +92,10 @@ final class Request<Q, R> {
     }
     keepOnly(refused, errors);
     refusals++;
-    lane.transport.keysRefused();
+    // Otherwise a slow link between nodes would keep up the hurry that makes its keys fail.
+    if (!hurried) {
+      lane.transport.keysRefused();
+    }
     lane.rest(this);
   }
 

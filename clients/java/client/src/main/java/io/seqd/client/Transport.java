@@ -27,7 +27,9 @@ final class Transport implements Executor {
   private static final int TICK_MILLIS = 20;
   /** Longer than from one refusal of a key to the next. */
   private static final int TROUBLE_TICKS = ticks(1500);
-  private static final int WIDTH = 1024;
+  /** A node polls for each request that waits, so a lane sends it only so many. */
+  private static final int FOLDED_WIDTH = 64;
+  private static final int ALONE_WIDTH = 512;
   /** Each takes one of the 10,000 streams that a node allows a connection. */
   private static final int MAX_WAITS = 4096;
   private static final int CLOSE_SECONDS = 5;
@@ -54,8 +56,8 @@ final class Transport implements Executor {
 
   Transport(List<String> addresses, BiFunction<String, Executor, ManagedChannel> dial, int holdMillis, int capacity) {
     nodes = new Nodes(addresses, address -> dial.apply(address, this));
-    Shape folded = new Shape(true, WIDTH, capacity);
-    Shape alone = new Shape(false, WIDTH, capacity);
+    Shape folded = new Shape(true, FOLDED_WIDTH, capacity);
+    Shape alone = new Shape(false, ALONE_WIDTH, capacity);
     next = lane(folded, (via, request) -> via.takes.send(request, 0));
     held = lane(folded, (via, request) -> via.takes.send(request, holdMillis));
     commit = lane(folded, (via, request) -> Exchanges.endHolds(via, request, false));

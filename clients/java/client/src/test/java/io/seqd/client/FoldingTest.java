@@ -59,16 +59,31 @@ class FoldingTest extends Rig {
   }
 
   @Test
-  void whileAKeyHasNoOwnerCallsTravelApart() throws Exception {
+  void whileAKeyHasNoOwnerOthersAreHurriedAndItIsRetriedApart() throws Exception {
     var calls = takeTogether("dead", "live");
-    answer(await(node.takes), 0, 1);
+    var first = await(node.takes);
+    assertEquals(250, first.request().getTimeoutMs());
+    answer(first, 0, 1);
     assertEquals(1, calls.get(1).get().value());
-    assertEquals(List.of("dead"), await(node.takes).request().getKeysList());
+    var retry = await(node.takes).request();
+    assertEquals(List.of("dead"), retry.getKeysList());
+    assertEquals(250, retry.getTimeoutMs());
 
-    List<String> keys = List.of("also dead", "b", "c", "d");
-    takeTogether(keys.toArray(String[]::new));
-    for (String key : keys) {
-      assertEquals(List.of(key), await(node.takes).request().getKeysList());
+    takeTogether("a", "b");
+    var hurried = await(node.takes).request();
+    assertEquals(List.of("a", "b"), hurried.getKeysList());
+    assertEquals(50, hurried.getTimeoutMs());
+  }
+
+  @Test
+  void aNodeThatHangsIsLeftForTheNext() throws Exception {
+    try (var other = new ScriptedNode(); var taker = SeqdClient.builder(node.address(), other.address()).build();
+        var reader = SeqdClient.builder(node.address(), other.address()).build()) {
+      var call = taker.nextAsync("k");
+      reader.syncAsync("k", 3);
+      assertEquals(List.of(3L), await(other.syncs).request().getCursorsList());
+      answer(await(other.takes), 8);
+      assertEquals(8, call.get().value());
     }
   }
 
