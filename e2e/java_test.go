@@ -51,25 +51,24 @@ func TestJavaPackageInEmptyProjects(t *testing.T) {
 	t.Parallel()
 	m := newMaven(t)
 
-	t.Run("plain", func(t *testing.T) {
-		got := m.run(t, "plain", startGuarded(t, nil).Addr())
-		requireReply(t, got, nil, `Id[value=1, jumped=false]
-2
-stored 3
-committed 3, heard 3
-SyncResult[state=BEHIND, max=3, settled=3, exact=true]
-SyncResult[state=CURRENT, max=0, settled=0, exact=true]
-bill 1
-`)
+	t.Run("tutorial", func(t *testing.T) {
+		backend := m.build(t, tutorialCode+"java")
+		if strings.Contains(backend.String(), "springframework") {
+			t.Error("the client brings Spring into a project that has none")
+		}
+		followTutorial(t, backend)
 	})
 	t.Run("spring", func(t *testing.T) {
 		certs := testenv.NewCerts(t)
 		config, err := access.TLSFiles{CA: certs.CAFile, Cert: certs.CertFile, Key: certs.KeyFile}.Client()
 		must(t, err)
 		n := startGuarded(t, config, "--tls-cert="+certs.CertFile, "--tls-key="+certs.KeyFile, "--tls-client-ca="+certs.CAFile)
-		got := m.run(t, "spring", "--seqd.addresses="+testenv.FreeAddr(t)+","+n.Addr(),
+		application := m.build(t, "../clients/java/packagetest/spring", "--seqd.addresses="+testenv.FreeAddr(t)+","+n.Addr(),
 			"--seqd.tls.ca=file:"+certs.CAFile, "--seqd.tls.cert=file:"+certs.CertFile, "--seqd.tls.key=file:"+certs.KeyFile)
-		requireReply(t, got, nil, "customized\nstored 1\ncommitted 1\nLIMIT\nCLOSED\n")
+		application.Stderr = t.Output()
+		testenv.DieWithTest(application)
+		got, err := application.Output()
+		requireReply(t, string(got), err, "customized\nstored 1\ncommitted 1\nLIMIT\nCLOSED\n")
 	})
 }
 
@@ -108,27 +107,19 @@ func newMaven(t *testing.T) maven {
 	return m
 }
 
-// run builds a copy of a project, and returns what its program prints.
-func (m maven) run(t *testing.T, project string, args ...string) string {
+// build compiles a copy of a project, and returns the command that starts its program.
+func (m maven) build(t *testing.T, project string, args ...string) *exec.Cmd {
 	t.Helper()
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("../clients/java/packagetest/"+project)))
-	output := func(program string, args ...string) string {
-		cmd := exec.CommandContext(t.Context(), program, args...)
-		cmd.Dir, cmd.Stderr = dir, t.Output()
-		cmd.Env = append(os.Environ(), "MAVEN_OPTS="+strings.Join(briefJVM, " "))
-		testenv.DieWithTest(cmd)
-		out, err := cmd.Output()
-		if err != nil {
-			t.Fatalf("%s: %v\n%s", program, err, out)
-		}
-		return string(out)
+	must(t, os.CopyFS(dir, os.DirFS(project)))
+	mvn := exec.CommandContext(t.Context(), m.mvn, append([]string{"-B", "-q", "-s", m.settings, "-Dmdep.outputFile=libraries"}, m.goals...)...)
+	mvn.Dir, mvn.Env = dir, append(os.Environ(), "MAVEN_OPTS="+strings.Join(briefJVM, " "))
+	testenv.DieWithTest(mvn)
+	if out, err := mvn.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", mvn, err, out)
 	}
-	output(m.mvn, append([]string{"-B", "-q", "-s", m.settings, "-Dmdep.outputFile=libraries"}, m.goals...)...)
 	libraries, err := os.ReadFile(filepath.Join(dir, "libraries"))
 	must(t, err)
-	if project == "plain" && strings.Contains(string(libraries), "springframework") {
-		t.Error("the client brings Spring into a project that has none")
-	}
-	return output(m.java, javaArgs([]string{"target/classes", string(libraries)}, append([]string{"app.Main"}, args...)...)...)
+	classPath := []string{filepath.Join(dir, "target/classes"), string(libraries)}
+	return exec.CommandContext(t.Context(), m.java, javaArgs(classPath, append([]string{"app.Main"}, args...)...)...)
 }

@@ -76,4 +76,9 @@ func TestTypeScriptPackageWorksInAnEmptyProject(t *testing.T) {
 		"{ state: 'BEHIND', max: 1, settled: 1, exact: true }\nbigint true\nINVALID_ARGUMENT\n"
 	requireReply(t, run(nodeJS, "main.js", n.Addr()), nil, want)
 	requireReply(t, run(nodeJS, "required.cjs", n.Addr()), nil, "6\n")
+
+	// Only the tutorial gets the types of Node.js, which the package's own must not need.
+	must(t, os.CopyFS(filepath.Join(project, "tutorial"), os.DirFS(tutorialCode+"typescript")))
+	run(filepath.Join(source, "node_modules/.bin/tsc"), "-p", "tutorial", "--typeRoots", filepath.Join(source, "node_modules/@types"))
+	followTutorial(t, exec.CommandContext(t.Context(), nodeJS, filepath.Join(project, "tutorial/main.js")))
 }
