@@ -13,7 +13,7 @@ func (n *Node) judge(p *poll) {
 	switch {
 	case p.rawEra == "":
 		n.doom(p, "the namespace is gone")
-	case s != nil && slices.Contains(s.left, p.era.id), p.era.id != n.wrote.era.id && p.era.open() && !n.follows(p.era):
+	case s != nil && s.hasLeft(p.era), p.era.id != n.wrote.era.id && p.era.open() && !n.follows(p.era):
 		n.doom(p, "the store was initialised again or restored from another era")
 	case s == nil:
 	case p.era.id != s.era.id:
@@ -29,6 +29,16 @@ func (n *Node) judge(p *poll) {
 	default:
 		n.judgeCounts(p)
 	}
+}
+
+// hasLeft tells an era from a later one of the same name by its floor:
+//
+//	A sets the floor of a waiting era; a failover loses that, and A goes back to waiting; B sets the floor again.
+//
+// A floor that another primary got while this session worked may be higher too, and still below its ceilings.
+func (s *Session) hasLeft(e era) bool {
+	refloored := e.open() && e.id == s.era.floorID() && e.floor > max(s.lastOpen.floor, s.renewedAt.Wall)
+	return slices.Contains(s.left, e.id) && !refloored
 }
 
 // follows reports whether an open era is above all that this node has written in others. A recovery would
@@ -80,7 +90,7 @@ func (n *Node) doom(p *poll, reason string) {
 //
 // That cannot be an era which this node has left for a repair, such as an old primary still has.
 func (n *Node) mayRepair(p *poll) bool {
-	if s := n.session; s != nil && s.worked && slices.Contains(s.left, p.era.id) {
+	if s := n.session; s != nil && s.worked && s.hasLeft(p.era) {
 		return s.canCarry()
 	}
 	return p.rawEra == "" || p.era.repairable || p.era.open() && !p.whole()

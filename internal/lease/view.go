@@ -89,6 +89,11 @@ func (v *View) State() State {
 	return Joining
 }
 
+// ListsFirstRelease reports whether any of the Peers is of the first release.
+func (v *View) ListsFirstRelease() bool {
+	return slices.ContainsFunc(v.Peers, func(p Peer) bool { return p.firstRelease })
+}
+
 // Leased reports whether the node's lease runs.
 func (v *View) Leased() bool { return v.Session != nil && v.Session.Margin() > 0 }
 
@@ -136,7 +141,7 @@ func (n *Node) publish(err error) {
 		e, v.Peers, v.Moves = s.lastOpen, n.lastWhole, old.Moves
 	}
 	v.Era, v.Floor, v.Repair = e.public(), e.floor, e.repair
-	if slices.ContainsFunc(v.Peers, func(p Peer) bool { return p.firstRelease }) {
+	if v.ListsFirstRelease() {
 		v.Era = e.id
 	}
 	if whole {

@@ -1,10 +1,12 @@
 package ownership
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/standby"
 )
 
 // finishDrain saves the groups that no peer can take. The outbox is empty.
@@ -37,7 +39,15 @@ func held(g *standing) bool { return g.stage != elsewhere }
 // Drained reports, to the goroutine that calls Step, whether a drain has passed on or saved every group.
 func (o *Owner) Drained() bool {
 	h := o.holdings.Load()
-	return h == nil || h.finished && !h.any(held)
+	return h == nil || h.finished && !h.any(held) && h.relieved()
+}
+
+// relieved gives owners a lease to remove this node as their standby. If it left first, their calls would wait
+// for the store, and burn their IDs if that is slow.
+func (h *holdings) relieved() bool {
+	h.emptiedAt = cmp.Or(h.emptiedAt, h.now())
+	needed := func(c *standby.Copy) bool { return !c.Sealed() && len(c.Groups()) > 0 }
+	return !slices.ContainsFunc(h.copies.list(), needed) || h.now()-h.emptiedAt > h.cfg.Lease
 }
 
 // abandon ends the holdings of a session that is over.

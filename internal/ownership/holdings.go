@@ -40,7 +40,8 @@ type holdings struct {
 	expiredAt time.Duration
 	awaited   string // the last token of saved counters for which a wait was logged
 	// finished says that the drain has closed the last group, so nothing more is claimed.
-	finished bool
+	finished  bool
+	emptiedAt time.Duration
 
 	standbys *placement.Ring
 	// reachedBy are the nodes that have a link to this one, and lapsed those whose last fell silent.

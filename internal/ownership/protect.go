@@ -190,7 +190,8 @@ func (h *holdings) lacking(l *standby.Link) func(*standing) bool {
 	}
 }
 
-// relieve gives up a few of a link's groups if its standby is short of memory, or if another is ready for them.
+// relieve gives up a few of a link's groups if its standby is leaving or short of memory, or if another is ready
+// for them.
 func (h *holdings) relieve(l *standby.Link) bool {
 	spare := map[string]int64{}
 	for _, other := range h.links() {
@@ -200,6 +201,7 @@ func (h *holdings) relieve(l *standby.Link) bool {
 	}
 	// The standby's next word on its memory comes with the acknowledgement of the last drop.
 	short := l.Room().Short && h.now()-h.relievedAt > standby.Pulse
+	heir, _ := h.view.Peer(l.To)
 	groups := h.first(handoffGroups, func(g *standing) bool {
 		if g.link != l || g.cover != bound {
 			return false
@@ -212,7 +214,7 @@ func (h *holdings) relieve(l *standby.Link) bool {
 		if fits {
 			spare[next] -= size
 		}
-		return short || fits
+		return short || fits || heir.State == lease.Leaving
 	})
 	for _, g := range groups {
 		g.cover, h.relievedAt = unbinding, h.now()

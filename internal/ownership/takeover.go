@@ -87,10 +87,7 @@ func (o *Owner) Watch() time.Duration {
 func (h *holdings) collectSealed() {
 	h.reachedBy = h.reachedBy[:0]
 	for _, c := range h.copies.list() {
-		// An owner that is about to be expelled may still reach this node. One of the first release would not
-		// leave its groups to their standby afterwards.
-		view := h.cfg.View()
-		if owner, listed := view.Peer(c.From); !listed || view.Renewed && owner.Silent > owner.Lease*2/3 {
+		if h.doomed(c.From) {
 			c.Seal()
 		}
 		if !c.Sealed() {
@@ -112,6 +109,17 @@ func (h *holdings) collectSealed() {
 		_, listed := h.view.Peer(id)
 		return !listed || slices.Contains(h.reachedBy, id)
 	})
+}
+
+// doomed reports whether an owner, which may still reach this node, is expelled or about to be. A node of the first
+// release would not leave its groups to their standby afterwards. Beside no such node a silent owner may be riding:
+//
+//	A moves to the new primary; B still renews on the old one, sees A silent there, and takes over; A can neither
+//	answer nor hear of that.
+func (h *holdings) doomed(id string) bool {
+	view := h.cfg.View()
+	owner, listed := view.Peer(id)
+	return !listed || view.Renewed && view.ListsFirstRelease() && owner.Silent > owner.Lease*2/3
 }
 
 // copyFor returns the sealed copy that a record names, or nil.
