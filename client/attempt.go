@@ -22,6 +22,8 @@ const (
 type attempt struct {
 	// overdue starts below zero for a request that the node may keep waiting.
 	overdue time.Duration
+	// polling is a long poll, whose silence says nothing. It lasts for as long as the node answers probes.
+	polling bool
 	// abandon ends the attempt with a transient error. It may be called more than once.
 	abandon func()
 }
@@ -63,14 +65,15 @@ func (n *node) watch() {
 	if gone {
 		limit = goneAfter
 	}
-	var suspect, forget bool
+	var suspect, polling, forget bool
 	var stalled []*attempt
 
 	n.mu.Lock()
 	for a := range n.attempts {
 		a.overdue += watchTick
 		suspect = suspect || a.overdue >= suspectAfter
-		if a.overdue > limit {
+		polling = polling || a.polling
+		if a.overdue > limit || a.polling && n.health.Load() == down {
 			stalled = append(stalled, a)
 		}
 	}
@@ -87,6 +90,9 @@ func (n *node) watch() {
 
 	if suspect {
 		n.client.refresh(n)
+	}
+	if polling {
+		n.probeIfStale()
 	}
 	for _, a := range stalled {
 		a.abandon()

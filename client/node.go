@@ -125,6 +125,12 @@ func (n *node) probe() {
 	}()
 }
 
+func (n *node) probeIfStale() {
+	if time.Since(*n.probedAt.Load()) > routesMaxAge {
+		n.probe()
+	}
+}
+
 func (n *node) fetchRoutes() (health int32, cause error) {
 	ctx, cancel := context.WithTimeout(n.client.life, stallAfter)
 	defer cancel()
@@ -170,13 +176,13 @@ func unary[Req, Resp any](ctx context.Context, n *node, rpc func(context.Context
 
 // unaryWaiting is unary for a request that asks the node to wait.
 func unaryWaiting[Req, Resp any](ctx context.Context, n *node, rpc func(context.Context, Req, ...grpc.CallOption) (*Resp, error), req Req, wait time.Duration) (*Resp, error) {
-	if !n.routeless.Load() && time.Since(*n.probedAt.Load()) > routesMaxAge {
-		n.probe()
+	if !n.routeless.Load() {
+		n.probeIfStale()
 	}
 	// The node reads this deadline and answers shortly before it, so it may wait nearly that long.
 	bounded, cancel := context.WithTimeout(ctx, wait+stallAfter)
 	defer cancel()
-	a := &attempt{overdue: -wait, abandon: cancel}
+	a := &attempt{overdue: -wait, polling: wait > 0, abandon: cancel}
 	n.begin(a)
 	defer n.finish(a)
 	resp, err := rpc(bounded, req)

@@ -1,8 +1,10 @@
 package client
 
 import (
+	"context"
 	"sync"
 	"testing"
+	"time"
 )
 
 func TestFoldedSyncsGetTheirOwnAnswers(t *testing.T) {
@@ -43,5 +45,20 @@ func TestFoldedSyncsGetTheirOwnAnswers(t *testing.T) {
 	wg.Wait()
 	if got := n.syncs.Load(); got > unaryDepth+1 {
 		t.Errorf("%d calls took %d requests", callers/2, got)
+	}
+}
+
+func TestSyncWaitLeavesANodeThatHangs(t *testing.T) {
+	t.Parallel()
+	f := newFakeCluster(t, 2)
+	c := f.connect(t)
+	key := f.key(0, 0)
+	id := mustNext(t, c, key)
+	f.nodes[0].frozen.Store(true)
+	f.edit(func() { f.owners[0] = 1 })
+	ctx, cancel := context.WithCancel(t.Context())
+	defer time.AfterFunc(30*time.Second, cancel).Stop()
+	if r, err := c.SyncWait(ctx, key, 0, time.Minute); err != nil || r.Max != id {
+		t.Errorf("got %+v, %v; want the other node's answer, with max %d", r, err, id)
 	}
 }
