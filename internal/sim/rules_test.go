@@ -117,5 +117,7 @@ var mutants = []mutant{
 	{rule: "a restated claim yields to its standby's", file: "lease/statement.go", old: `; v.Link != "" {`, new: "; false {", by: "standby takes over and releases before a flush"},
 	{rule: "a swap with a standby checks the renewals", file: "lease/standby.go", old: "	if err := s.Read(ctx, nil); err != nil {", new: "	if true {\n		return s.write(ctx, records, next, others...)\n	} else if err := s.Read(ctx, nil); err != nil {", by: "restore in place after a takeover"},
 	{rule: "a takeover keeps the counters", file: "ownership/stage.go", old: "case g.copyFor(was) != nil:", new: "case false:", breaks: gaps},
+	{rule: "a silent owner may be riding", file: "ownership/takeover.go", old: " && view.ListsFirstRelease()", new: "", breaks: gaps},
+	{rule: "a stopping standby waits to be let go", file: "ownership/drain.go", old: " && h.relieved()", new: "", breaks: gaps},
 	{rule: "groups go back only to a node in touch", file: "ownership/release.go", old: " || !h.inTouch(successor)", new: "", breaks: gaps, by: "owner and standby lose touch"},
 }
