@@ -126,10 +126,10 @@ func curl(t *testing.T, command string) <-chan string {
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	must(t, err)
+	t.Cleanup(func() { _ = response.Body.Close() })
 	lines := make(chan string, 16)
 	go func() {
 		defer close(lines)
-		defer response.Body.Close()
 		for body := bufio.NewScanner(response.Body); body.Scan(); {
 			if body.Text() != "" {
 				lines <- body.Text()
