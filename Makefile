@@ -18,7 +18,7 @@ IDS   ?= 50000000
 FIRST ?= $(shell date +%s)000000
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist size windows run test race lint tidy typecheck node-modules generate promise cluster simulate mutate moves rideout standby soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
+.PHONY: help build dist size windows run test race lint tidy typecheck node-modules java typescript redis-clients generate promise cluster simulate mutate moves rideout standby soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -96,8 +96,20 @@ typecheck: node-modules ## Check the types of all JavaScript under examples/ (ne
 
 node-modules: examples/node/node_modules/.package-lock.json ## Install the packages of the Node example (needs npm)
 
-examples/node/node_modules/.package-lock.json: examples/node/package-lock.json
-	cd examples/node && npm ci --ignore-scripts --no-audit --no-fund
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund
+
+java: ## Build, test and lint the Java client (needs a JDK 17 and Maven)
+	mvn -B -q -f clients/java/client verify
+
+typescript: clients/typescript/node_modules/.package-lock.json ## Build, type-check and lint the TypeScript client (needs npm)
+	cd clients/typescript && npm run --silent build && npm run --silent lint
+	clients/typescript/node_modules/.bin/oxlint --deny-warnings -c clients/typescript/.oxlintrc.json examples/tutorial/typescript
+
+redis-clients: node-modules ## Build and lint the programs that try stock clients on the Redis port (needs Maven, Python and npm)
+	mvn -B -q -f e2e/redisclients/java compile dependency:copy-dependencies checkstyle:check
+	cd e2e/redisclients/python && python3 -m venv .venv && .venv/bin/pip install -q -r requirements.txt
+	cd e2e/redisclients/python && .venv/bin/ruff check -q . && .venv/bin/ruff format -q --check . && .venv/bin/mypy main.py
 
 generate: buf protoc-plugins ## Regenerate the Go code from the .proto files
 	PATH="$(TOOLS):$$PATH" "$(BUF)" generate

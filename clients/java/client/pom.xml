@@ -161,6 +161,7 @@
           <sourceDirectories>
             <sourceDirectory>src</sourceDirectory>
             <sourceDirectory>../packagetest</sourceDirectory>
+            <sourceDirectory>../../../examples/tutorial/java</sourceDirectory>
           </sourceDirectories>
         </configuration>
         <executions>
