@@ -97,7 +97,7 @@ func TestTheRootModuleStandsAlone(t *testing.T) {
 }
 
 func TestAProgramLinksOnlyTheStoreThatItAsksFor(t *testing.T) {
-	libraries := map[string]string{"embedded": "go.etcd.io/bbolt", "redis": "redis/go-redis", "postgres": "jackc/pgx", "etcd": "go.etcd.io/etcd"}
+	libraries := map[string]string{"embedded": "go.etcd.io/bbolt", "redis": "redis/go-redis", "postgres": "jackc/pgx", "mysql": "go-sql-driver/mysql", "etcd": "go.etcd.io/etcd"}
 	never := regexp.MustCompile(`prometheus|spf13|yaml|automemlimit|kin-openapi|net/http/pprof|expvar|^os/signal$|` +
 		`/internal/(daemon|metrics|local|testenv|server|server/page|server/resp)$`)
 	programs := map[string]string{".": "", "./seqdtest": "embedded"}

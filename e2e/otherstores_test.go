@@ -160,7 +160,7 @@ func TestOtherStoresBadSettings(t *testing.T) {
 	t.Parallel()
 	nowhere := testenv.FreeAddr(t)
 	for _, c := range []struct{ url, flag, want string }{
-		{"mysql://u:s3cret@" + nowhere, fewUsers, "rediss+cluster://, postgres://, postgresql://, etcd://, etcds://"},
+		{"mongodb://u:s3cret@" + nowhere, fewUsers, "rediss+cluster://, postgres://, postgresql://, mysql://, mariadb://, etcd://, etcds://"},
 		{"password=s3cret", fewUsers, "must start with one of"},
 		{"postgres://u:s3cret@" + nowhere, "--redis-durable", "need a Redis"},
 		{"etcd://u:s3cret@" + nowhere, "--redis-wait=1", "need a Redis"},

@@ -12,7 +12,7 @@ import (
 // addStoreFlags adds the flags of the commands that open the store themselves.
 func addStoreFlags(flags *pflag.FlagSet, store *daemon.StoreConfig, users *int64) {
 	defaults := host.Defaults()
-	flags.StringVar(&store.URL, "store", "", "`URL` of a shared store: redis://host, postgres://user@host/db or etcd://host1,host2 (default the embedded store)")
+	flags.StringVar(&store.URL, "store", "", "`URL` of a shared store: redis://host, postgres://user@host/db, mysql://user@host/db or etcd://host1,host2 (default the embedded store)")
 	flags.StringVar(&store.DataDir, "data-dir", defaults.Store.DataDir, "`folder` for the embedded store and the counters that a stopping node leaves")
 	flags.StringVar(&store.Namespace, "namespace", defaults.Store.Namespace, "`name` that keeps this cluster apart from others in one store")
 	flags.BoolVar(&store.RedisDurable, "redis-durable", false, "declare that Redis has no replicas and syncs every write, so its restarts lose nothing")

@@ -11,12 +11,13 @@ import (
 	"github.com/seqd/seqd/internal/store"
 	"github.com/seqd/seqd/internal/store/embedded"
 	"github.com/seqd/seqd/internal/store/etcd"
+	"github.com/seqd/seqd/internal/store/mysql"
 	"github.com/seqd/seqd/internal/store/postgres"
 	"github.com/seqd/seqd/internal/store/redis"
 )
 
 var schemes = []string{
-	"redis", "rediss", "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster", "postgres", "postgresql", "etcd", "etcds",
+	"redis", "rediss", "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster", "postgres", "postgresql", "mysql", "mariadb", "etcd", "etcds",
 }
 
 // withDrivers links every store.
@@ -42,6 +43,8 @@ func openShared(cfg StoreConfig, log *slog.Logger) (store.Store, string, error) 
 		return nil, "", fmt.Errorf("--redis-durable and --redis-wait need a Redis, not %s://", scheme)
 	case strings.HasPrefix(scheme, "postgres"):
 		return host.Shared(postgres.Open)(cfg, log)
+	case scheme == "mysql" || scheme == "mariadb":
+		return host.Shared(mysql.Open)(cfg, log)
 	default:
 		return host.Shared(etcd.Open)(cfg, log)
 	}

@@ -49,10 +49,16 @@ func appendLine(path, line string) error {
 // ExtraRedisServers returns the server binaries listed in SEQD_TEST_REDIS_SERVERS, or skips the test.
 func ExtraRedisServers(t testing.TB) []string {
 	t.Helper()
-	const how = "install Redis 8 and Valkey, and list their server binaries in SEQD_TEST_REDIS_SERVERS, separated by colons"
-	programs := filepath.SplitList(os.Getenv("SEQD_TEST_REDIS_SERVERS"))
+	return listed(t, "SEQD_TEST_REDIS_SERVERS", "other Redis builds", "Redis 8 and Valkey")
+}
+
+// listed returns the programs that a variable names, or skips the test.
+func listed(t testing.TB, variable, what, install string) []string {
+	t.Helper()
+	how := "install " + install + ", and list the server binaries in " + variable + ", separated by colons"
+	programs := filepath.SplitList(os.Getenv(variable))
 	if len(programs) == 0 {
-		Missing(t, "other Redis builds", how)
+		Missing(t, what, how)
 	}
 	for i, program := range programs {
 		programs[i] = Need(t, program, how)

@@ -5,13 +5,11 @@ package testenv
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"sync"
 	"syscall"
 	"testing"
 )
@@ -45,47 +43,12 @@ func StartPostgres(t testing.TB, settings ...string) *Postgres {
 	return p
 }
 
-// fresh is the folder that this process's first initdb made. Copies of it take far less work.
-var fresh struct {
-	sync.Mutex
-	entries []entry
-}
-
-type entry struct {
-	path    string
-	isDir   bool
-	content []byte
-}
-
 func (p *Postgres) initdb() {
 	p.t.Helper()
-	fresh.Lock()
-	defer fresh.Unlock()
-	for _, e := range fresh.entries {
-		path := filepath.Join(p.dir, e.path)
-		if e.isDir {
-			must(p.t, os.Mkdir(path, 0o700))
-		} else {
-			must(p.t, os.WriteFile(path, e.content, 0o600))
-		}
-		p.give(path)
-	}
-	if fresh.entries != nil {
-		return
-	}
-	mustRun(p.t, p.command("initdb", "-D", "data", "-U", "postgres", "--no-sync", "--no-locale", "-E", "UTF8", "--wal-segsize=1",
-		"--auth-local=trust", "--auth-host=scram-sha-256"))
-	must(p.t, fs.WalkDir(os.DirFS(p.dir), "data", func(path string, d fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		e := entry{path: path, isDir: d.IsDir()}
-		if !e.isDir {
-			e.content, err = os.ReadFile(filepath.Join(p.dir, path))
-		}
-		fresh.entries = append(fresh.entries, e)
-		return err
-	}))
+	initOnce(p.t, p.bin, p.dir, p.give, func() {
+		mustRun(p.t, p.command("initdb", "-D", "data", "-U", "postgres", "--no-sync", "--no-locale", "-E", "UTF8", "--wal-segsize=1",
+			"--auth-local=trust", "--auth-host=scram-sha-256"))
+	})
 }
 
 func newPostgres(t testing.TB, settings []string) *Postgres {

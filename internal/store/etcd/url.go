@@ -9,11 +9,9 @@ import (
 	"github.com/seqd/seqd/internal/store/storeurl"
 )
 
-var parameters = []string{"tls_ca_file", "tls_cert_file", "tls_key_file", "tls_server_name"}
-
 // parseURL also loads the TLS files. The configuration is nil for a URL without TLS.
 func parseURL(rawURL string) (*storeurl.URL, *tls.Config, error) {
-	u, err := storeurl.Parse(rawURL, "2379", parameters)
+	u, err := storeurl.Parse(rawURL, "2379", storeurl.TLSParameters)
 	switch {
 	case err != nil:
 	case u.Scheme != "etcd" && u.Scheme != "etcds":

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/seqd/seqd/internal/store/sqldb"
 )
 
 // The SQLSTATE codes that seqd tells apart.
@@ -29,7 +31,7 @@ const (
 
 var errUnconfirmed = errors.New("a write was committed, but no standby confirmed it")
 
-const standbyRemedy = "this server is a standby or read-only, so point the URL at the primary, or list every server in it"
+const standbyRemedy = "this server is a standby or read-only, so " + sqldb.UsePrimary
 
 // isStandby reports whether err came from a server that takes no writes. The code that a standby
 // gives has other causes, and its text is translated, so the server is asked.
@@ -62,11 +64,11 @@ func remedy(err error) string {
 	_, network := errors.AsType[net.Error](err)
 	switch {
 	case hasCode(err, codeBadPassword):
-		return "check the user name and password in the URL"
+		return sqldb.CheckLogin
 	case hasCode(err, codeNotAdmitted):
 		return "check the user name and TLS settings in the URL against pg_hba.conf"
 	case hasCode(err, codeNoDatabase):
-		return "create the database, or name another in the URL"
+		return sqldb.NoDatabase
 	case hasCode(err, codeDenied, codeNoSchema):
 		return "the role needs USAGE and CREATE on the first schema of its search_path, and SELECT, INSERT, UPDATE and DELETE on seqd_records"
 	case hasCode(err, codeNoColumn):
@@ -85,7 +87,7 @@ func remedy(err error) string {
 	case errors.Is(err, context.DeadlineExceeded):
 		return "PostgreSQL is unreachable or slow, or is waiting for a synchronous standby"
 	case network || errors.Is(err, io.ErrUnexpectedEOF):
-		return "PostgreSQL is unreachable, so check that it is running, and that the URL has the right host, port and TLS settings"
+		return "PostgreSQL" + sqldb.Unreachable
 	}
 	return ""
 }

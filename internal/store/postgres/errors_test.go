@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/seqd/seqd/internal/store/storetest"
 	"github.com/seqd/seqd/internal/testenv"
 )
 
@@ -11,18 +12,18 @@ func TestRefusalsOfAPrimaryNameTheirCause(t *testing.T) {
 	t.Parallel()
 	server := testenv.StartPostgres(t)
 	s := open(t, server.URL())
-	_, history := read(t, s)
-	must(t, put(t.Context(), s, history, "1"))
+	_, history := storetest.Get(t, s)
+	storetest.Must(t, storetest.Put(t, s, history, "1"))
 	requireCause := func(err error, phrase string) {
 		t.Helper()
-		if requireError(t, err, phrase); strings.Contains(err.Error(), "standby") {
+		if storetest.RequireError(t, err, phrase); strings.Contains(err.Error(), "standby") {
 			t.Errorf("a primary was taken for a standby: %v", err)
 		}
 	}
 
 	server.Do(`CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
 		CREATE TRIGGER no_room BEFORE INSERT ON seqd_records EXECUTE FUNCTION no_room()`)
-	requireCause(put(t.Context(), s, history, "2"), "disk is full")
+	requireCause(storetest.Put(t, s, history, "2"), "disk is full")
 
 	// Some hosted services refuse this function on a primary, with the code that a standby gives.
 	server.Do(`ALTER FUNCTION pg_current_wal_lsn RENAME TO hidden;

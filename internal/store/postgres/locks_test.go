@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/seqd/seqd/internal/store"
+	"github.com/seqd/seqd/internal/store/storetest"
 	"github.com/seqd/seqd/internal/testenv"
 )
 
@@ -15,33 +16,33 @@ func TestWriterCutOffBeforeSyncHoldsNoLock(t *testing.T) {
 	t.Parallel()
 	server := testenv.StartPostgres(t)
 	s := open(t, server.URL())
-	_, history := read(t, s)
-	must(t, put(t.Context(), s, history, "1"))
+	_, history := storetest.Get(t, s)
+	storetest.Must(t, storetest.Put(t, s, history, "1"))
 
 	conn, err := s.pool.Acquire(t.Context())
-	must(t, err)
+	storetest.Must(t, err)
 	cutOff := conn.Hijack()
 	defer cutOff.Close(context.Background())
 	wire := cutOff.PgConn().Frontend()
 	wire.Send(&pgproto3.Parse{Query: swapSQL})
 	wire.Send(&pgproto3.Bind{Parameters: [][]byte{[]byte("test"), []byte(history), []byte("{x}"), []byte("{1}"), []byte("{2}")}})
 	wire.Send(&pgproto3.Execute{})
-	must(t, wire.Flush())
+	storetest.Must(t, wire.Flush())
 
-	testenv.Eventually(t, "the write to commit", func() bool { value, _ := read(t, s); return value == "2" })
-	must(t, put(t.Context(), s, history, "3"))
+	testenv.Eventually(t, "the write to commit", func() bool { value, _ := storetest.Get(t, s); return value == "2" })
+	storetest.Must(t, storetest.Put(t, s, history, "3"))
 }
 
 func TestWriteWaitsForTheStandbyAndBlocksNoOther(t *testing.T) {
 	t.Parallel()
 	server := testenv.StartPostgres(t, hostileDefaults...)
 	s := open(t, server.URL())
-	_, history := read(t, s)
-	must(t, s.Swap(t.Context(), history, []store.Change{{Name: "era", New: "1"}}))
+	_, history := storetest.Get(t, s)
+	storetest.Must(t, s.Swap(t.Context(), history, []store.Change{{Name: "era", New: "1"}}))
 	server.Kill()
 	server.Start("synchronous_standby_names=absent")
 	s = open(t, server.URL())
-	requireWarnings(t, s, "no standby is connected")
+	storetest.RequireWarnings(t, s, "no standby is connected")
 
 	// Both reach their commit only if neither waits for the other, though both compare the era.
 	results := make(chan error, 2)

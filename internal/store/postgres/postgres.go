@@ -20,11 +20,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/seqd/seqd/internal/store"
+	"github.com/seqd/seqd/internal/store/sqldb"
 )
 
 const (
-	// callTimeout bounds a call whose context has no earlier deadline.
-	callTimeout = 30 * time.Second
 	// closeTimeout keeps a silent server from holding up a node's exit.
 	closeTimeout = 200 * time.Millisecond
 	// warningKey names a connection's last warning, in its CustomData.
@@ -74,7 +73,7 @@ func (s *Store) Place() string {
 
 // Read implements store.Store. It fails on a standby.
 func (s *Store) Read(ctx context.Context, names []string) (store.Snapshot, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, sqldb.CallTimeout)
 	defer cancel()
 	var snapshot store.Snapshot
 	var values [][]byte
@@ -105,7 +104,7 @@ func (s *Store) Swap(ctx context.Context, history string, changes []store.Change
 	if err := store.CheckChanges(changes); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, sqldb.CallTimeout)
 	defer cancel()
 	if err := s.prepare(ctx); err != nil {
 		return s.failed(ctx, err)
@@ -155,10 +154,7 @@ func (s *Store) failed(ctx context.Context, err error) error {
 		advice = standbyRemedy
 		s.pool.Reset() // new connections look for the primary
 	}
-	if advice != "" {
-		return fmt.Errorf("%s: %w; %s", s.name, oneLineError{err}, advice)
-	}
-	return fmt.Errorf("%s: %w", s.name, oneLineError{err})
+	return sqldb.Explain(s.name, oneLineError{err}, advice)
 }
 
 // Close drops every connection. Those that are in use or get no answer end in the background.

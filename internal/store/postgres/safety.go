@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/seqd/seqd/internal/store"
+	"github.com/seqd/seqd/internal/store/sqldb"
 )
 
 // Any role may count the rows of pg_stat_replication, though it sees few of their columns.
@@ -14,40 +15,27 @@ const safetySQL = `SELECT ` + historySQL + `,
 
 // Safety implements store.Store.
 func (s *Store) Safety(ctx context.Context) (store.Safety, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, sqldb.CallTimeout)
 	defer cancel()
 	var fsync, fullPages, autovacuum, synchronous bool
 	var replicas int
 	if err := s.pool.QueryRow(ctx, safetySQL).Scan(nil, &fsync, &fullPages, &autovacuum, &synchronous, &replicas); err != nil {
 		return store.Safety{}, s.failed(ctx, err)
 	}
-	safety := store.Safety{Summary: summary(fsync, synchronous, replicas), Replicated: replicas > 0 || synchronous}
-	warn := func(applies bool, text string) {
-		if applies {
-			safety.Warnings = append(safety.Warnings, text)
-		}
-	}
-	warn(!fsync, "PostgreSQL runs with fsync=off, so a crash of its machine can lose or corrupt seqd's records. Set fsync=on.")
-	warn(!fullPages, "PostgreSQL runs with full_page_writes=off, so a power cut can corrupt seqd's records unless the file system never tears a page. Set full_page_writes=on.")
-	warn(!autovacuum, "PostgreSQL runs with autovacuum=off, so seqd_records will grow as nodes renew their leases. Set autovacuum=on.")
-	warn(replicas > 0 && !synchronous, "PostgreSQL's replicas are asynchronous. Promoting one can lose writes, which makes IDs jump unless every seqd node is up to write them back, and promoting one while the old primary still runs can put IDs out of order. Set synchronous_standby_names, or always stop the old primary first.")
-	warn(replicas == 0 && synchronous, "synchronous_standby_names is set but no standby is connected, so every write waits. Bring a standby back, or clear the setting.")
-	return safety, nil
-}
-
-func summary(fsync, synchronous bool, replicas int) string {
-	text := "A single PostgreSQL server. If it fails, the store is away until it is back. " + store.RidingOut
-	if replicas > 0 || synchronous {
-		text = fmt.Sprintf("A PostgreSQL primary (replicas connected: %d). If it fails, the store is away until the URL leads to a primary again. %s"+
-			" A promotion that loses nothing moves no ID, provided that every seqd node is up to vouch for it.", replicas, store.RidingOut)
+	setup := sqldb.Setup{Product: "PostgreSQL", Replicated: replicas > 0 || synchronous}
+	if setup.Replicated {
+		setup.Replication = fmt.Sprintf("Replicas connected: %d.", replicas)
 	}
 	if synchronous {
-		text += " Every write waits for the synchronous standbys, so the store is also away while too few are connected."
+		setup.Replication += " Every write waits for the synchronous standbys, so the store is also away while too few are connected."
 	}
-	if fsync {
-		text += " A restart or crash moves no ID."
-	} else {
-		text += " With fsync off, a restart may lose writes, and counts as a loss unless every seqd node is up to vouch for it."
+	if !fsync {
+		setup.Lossy = "fsync off"
 	}
-	return text + " " + store.Repairing + " After restoring a backup, run `seqd recover`."
+	setup.Warn(!fsync, "PostgreSQL runs with fsync=off, so a crash of its machine can lose or corrupt seqd's records. Set fsync=on.")
+	setup.Warn(!fullPages, "PostgreSQL runs with full_page_writes=off, so a power cut can corrupt seqd's records unless the file system never tears a page. Set full_page_writes=on.")
+	setup.Warn(!autovacuum, "PostgreSQL runs with autovacuum=off, so seqd_records will grow as nodes renew their leases. Set autovacuum=on.")
+	setup.Warn(replicas > 0 && !synchronous, "PostgreSQL's replicas are asynchronous. "+sqldb.PromotionRisk+" Set synchronous_standby_names, or always stop the old primary first.")
+	setup.Warn(replicas == 0 && synchronous, "synchronous_standby_names is set but no standby is connected, so every write waits. Bring a standby back, or clear the setting.")
+	return setup.Safety(), nil
 }

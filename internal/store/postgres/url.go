@@ -4,20 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/seqd/seqd/internal/store/sqldb"
 	"github.com/seqd/seqd/internal/store/storeurl"
-)
-
-const (
-	// maxConnections is well above the calls that a node makes at once, so a renewal waits for none.
-	maxConnections = 16
-	// connectTimeout is for each host, so a silent one delays the next only this long.
-	connectTimeout = 2 * time.Second
 )
 
 // parameters are listed because pgx sends any other to the server, whose error would repeat it, and
@@ -47,9 +40,9 @@ func parseURL(rawURL string) (config *pgxpool.Config, name string, err error) {
 		}
 		return nil, "", err
 	}
-	config.MaxConns = maxConnections
+	config.MaxConns = sqldb.MaxConnections
 	conn := config.ConnConfig
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, sqldb.ConnectTimeout)
 	conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	// One round trip, with the arguments apart from the SQL, and no named statement for a pooler to lose.
 	conn.DefaultQueryExecMode = pgx.QueryExecModeExec

@@ -6,6 +6,8 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/seqd/seqd/internal/store/storeurl"
 )
 
 // ClientOptions reads a URL as Open does, for an ordinary client of the same servers.
@@ -19,7 +21,7 @@ func ClientOptions(rawURL string) (*goredis.UniversalOptions, error) {
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 	}
 	if err == nil && t.usesTLS() {
-		o.TLSConfig, err = t.loadTLS()
+		o.TLSConfig, err = storeurl.LoadTLS(t.parameters)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("invalid Redis URL: %w", err)

@@ -28,6 +28,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/seqd/seqd/internal/store"
+	"github.com/seqd/seqd/internal/store/storeurl"
 )
 
 // maxRedirects bounds how often one Read follows the primary.
@@ -85,7 +86,7 @@ func Open(rawURL string, opts Options) (*Store, error) {
 		finding:   make(chan struct{}, 1),
 	}
 	if t.usesTLS() {
-		config, err := t.loadTLS()
+		config, err := storeurl.LoadTLS(t.parameters)
 		if err != nil {
 			return nil, fmt.Errorf("invalid Redis URL: %w", err)
 		}

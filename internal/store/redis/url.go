@@ -2,12 +2,9 @@ package redis
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +26,6 @@ var (
 		"rediss": standalone, "rediss+sentinel": sentinel, "rediss+cluster": cluster,
 	}
 	sentinelParameters = []string{"master_name", "sentinel_username", "sentinel_password"}
-	tlsParameters      = []string{"tls_ca_file", "tls_cert_file", "tls_key_file", "tls_server_name"}
 )
 
 // target is a parsed URL.
@@ -80,7 +76,7 @@ func parseURL(rawURL string) (t target, err error) {
 	if kind == sentinel {
 		defaultPort = "26379"
 	}
-	u, err := storeurl.Parse(rawURL, defaultPort, slices.Concat(sentinelParameters, tlsParameters))
+	u, err := storeurl.Parse(rawURL, defaultPort, slices.Concat(sentinelParameters, storeurl.TLSParameters))
 	if err != nil {
 		return t, err
 	}
@@ -107,7 +103,7 @@ func (t *target) checkParameters() error {
 		switch {
 		case slices.Contains(sentinelParameters, name) && t.topology != sentinel:
 			return fmt.Errorf("%s needs redis+sentinel:// or rediss+sentinel://", name)
-		case slices.Contains(tlsParameters, name) && !t.usesTLS():
+		case slices.Contains(storeurl.TLSParameters, name) && !t.usesTLS():
 			return fmt.Errorf("%s needs a scheme that starts with rediss", name)
 		}
 	}
@@ -121,26 +117,3 @@ func (t *target) checkParameters() error {
 }
 
 func (t *target) usesTLS() bool { return strings.HasPrefix(t.scheme, "rediss") }
-
-// loadTLS reads the files that the URL names.
-func (t *target) loadTLS() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: t.parameters["tls_server_name"]}
-	if path := t.parameters["tls_ca_file"]; path != "" {
-		pem, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read tls_ca_file: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("tls_ca_file %s holds no PEM certificate", path)
-		}
-	}
-	if path := t.parameters["tls_cert_file"]; path != "" {
-		pair, err := tls.LoadX509KeyPair(path, t.parameters["tls_key_file"])
-		if err != nil {
-			return nil, fmt.Errorf("cannot load tls_cert_file and tls_key_file: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}

@@ -75,9 +75,9 @@ func (s subject) race(swaps ...[]store.Change) (applied int) {
 	}
 	wg.Wait()
 	for _, err := range errs {
-		if _, conflict := errors.AsType[*store.ConflictError](err); err == nil {
+		if err == nil {
 			applied++
-		} else if !conflict {
+		} else if !IsConflict(err) {
 			s.Fatalf("Swap: %v", err)
 		}
 	}

@@ -232,7 +232,7 @@ func badSwapsAreRefused(s subject) {
 		"an empty name":    append(creations(2), change("", "", "1")),
 	} {
 		err := s.store.Swap(s.Context(), s.history, changes)
-		if _, conflict := errors.AsType[*store.ConflictError](err); err == nil || conflict {
+		if err == nil || IsConflict(err) {
 			s.Errorf("a swap with %s returned %v", what, err)
 		}
 		s.expect("r0", "")

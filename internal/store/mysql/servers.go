@@ -1,0 +1,69 @@
+package mysql
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// servers connects to the one of a URL's hosts that takes writes.
+type servers struct {
+	hosts   []host
+	timeout time.Duration
+	// first is the host to try first. It stays with a primary, so that an old one which comes back
+	// draws no writes, and passes a silent host even when each call's deadline comes before the timeout.
+	first atomic.Int64
+}
+
+type host struct {
+	addr string
+	driver.Connector
+}
+
+func (s *servers) Driver() driver.Driver { return mysql.MySQLDriver{} }
+
+func (s *servers) Connect(ctx context.Context) (driver.Conn, error) {
+	var failures error
+	count, first := int64(len(s.hosts)), s.first.Load()
+	for i := range count {
+		at := (first + i) % count
+		conn, err := s.hosts[at].connect(ctx, s.timeout)
+		if err == nil {
+			s.first.Store(at)
+			return conn, nil
+		}
+		if errors.Is(err, context.Canceled) {
+			return nil, err
+		}
+		s.first.CompareAndSwap(at, (at+1)%count)
+		if count > 1 {
+			err = fmt.Errorf("%s: %w", s.hosts[at].addr, err)
+		}
+		if failures != nil {
+			err = fmt.Errorf("%w; %w", failures, err)
+		}
+		if failures = err; ctx.Err() != nil {
+			break
+		}
+	}
+	return nil, failures
+}
+
+func (h host) connect(ctx context.Context, timeout time.Duration) (driver.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	conn, err := h.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := (session{conn.(driver.QueryerContext)}).begin(ctx); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
