@@ -52,6 +52,8 @@ type Jump struct {
 	From, To int64
 	// Evicted is false for an Advance.
 	Evicted bool
+	// Key is the one that an Advance moved, or one that an eviction did not, since it stood at To already.
+	Key uint64
 }
 
 func (a *Allocator) jumped(j Jump) {
@@ -136,6 +138,16 @@ func (a *Allocator) Close(index int) *group.Group {
 	a.groups[index], s.group, s.upset = nil, nil, a.upsets.Add(1)
 	a.account(s)
 	return g
+}
+
+// Peek returns a group's base and the journal that mirrors it, if the group is open.
+func (a *Allocator) Peek(index int) (base int64, mirror Journal, open bool) {
+	s, mu := a.lock(index)
+	defer mu.Unlock()
+	if s.group == nil {
+		return 0, nil, false
+	}
+	return s.group.Base(), a.journals[index], true
 }
 
 // Used returns the memory that the counters take, without a lock.
@@ -227,7 +239,7 @@ func (a *Allocator) shed() {
 		}
 		largest, mu := a.lock(index)
 		if largest.group != nil {
-			a.jumped(Jump{Group: index, From: largest.group.Base(), To: largest.group.High(), Evicted: true})
+			a.jumped(Jump{Group: index, From: largest.group.Base(), To: largest.group.High(), Evicted: true, Key: largest.group.Highest()})
 			largest.group.Evict()
 			largest.upset = a.upsets.Add(1)
 			a.note(entryEvict, index)

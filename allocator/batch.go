@@ -225,7 +225,7 @@ func (a *Allocator) advance(k group.Key, b *Batch) (counter int64, o Outcome) {
 	if o = s.advance(k.Key, to); o != Done {
 		return 0, o
 	}
-	a.jumped(Jump{Group: int(k.Group), From: from, To: to})
+	a.jumped(Jump{Group: int(k.Group), From: from, To: to, Key: k.Key})
 	return counter, Done
 }
 

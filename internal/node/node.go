@@ -65,6 +65,10 @@ type Config struct {
 	Saved        *snapshot.Counters
 	CountersWait time.Duration
 	Jumped       func(ownership.Jump)
+	Promoted     func(group int, owner string)
+
+	// Viewed, if not nil, is shown every view before Work is woken for it. It must not block.
+	Viewed func(*lease.View)
 
 	// Wake asks for a task's next step to be taken soon. It must not block. Run needs none.
 	Wake func(Task)
@@ -108,7 +112,7 @@ func New(cfg Config) *Node {
 		Clock: leasing.Clock, Log: leasing.Log, Address: leasing.Address, Lease: leasing.Lease, Exclusive: leasing.Exclusive,
 		Standby: leasing.Standby, Zone: leasing.Zone,
 		View: n.View, Limits: cfg.Limits, Peers: cfg.Peers, File: cfg.File, Saved: cfg.Saved, CountersWait: cfg.CountersWait,
-		WakeStep: waker(Work), WakeFetch: waker(Fetch), Changed: n.changed.raise, Jumped: cfg.Jumped,
+		WakeStep: waker(Work), WakeFetch: waker(Fetch), Changed: n.changed.raise, Jumped: cfg.Jumped, Promoted: cfg.Promoted,
 	})
 	n.generators = generator.NewSet(generator.Config{
 		Node: n.lease, Clock: leasing.Clock, Monotonic: cfg.Monotonic, Log: leasing.Log, Lease: leasing.Lease, RideOut: leasing.RideOut,

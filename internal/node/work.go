@@ -13,6 +13,9 @@ import (
 
 func (n *Node) beat(ctx context.Context) time.Duration {
 	rest := n.lease.Beat(ctx)
+	if n.cfg.Viewed != nil {
+		n.cfg.Viewed(n.View())
+	}
 	if !n.View().Renewed {
 		n.renewingSince.Store(int64(n.now()))
 		n.cfg.Wake(Ride)

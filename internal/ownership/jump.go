@@ -35,6 +35,8 @@ type Jump struct {
 	// From is where the lowest key stood. If the counters were another session's, that is unknown, and
 	// From is the ceiling that was stored over them.
 	From, To int64
+	// Key is as in allocator.Jump.
+	Key uint64
 }
 
 // A jumpLog gives every jump a log line. Those of one step share a line if they have one story, so that
@@ -73,7 +75,7 @@ func (l *jumpLog) noteLocal(j allocator.Jump) {
 	if j.Evicted {
 		cause = Evicted
 	}
-	l.note(Jump{Group: j.Group, Cause: cause, From: j.From, To: j.To})
+	l.note(Jump{Group: j.Group, Cause: cause, From: j.From, To: j.To, Key: j.Key})
 }
 
 func (l *jumpLog) note(j Jump) {
@@ -115,12 +117,12 @@ func (l *jumpLog) flush() {
 		case s.owner != "":
 			from = fmt.Sprintf("counters up to %d on node %s", j.from.high, s.owner)
 		}
-		write("keys jump", "groups", runs(slices.Sorted(maps.Keys(j.groups))), "from", from, "to", j.to.String(), "why", string(s.cause))
+		write("keys jump", "groups", Runs(slices.Sorted(maps.Keys(j.groups))), "from", from, "to", j.to.String(), "why", string(s.cause))
 	}
 }
 
-// runs writes rising numbers as "1,4-7,9".
-func runs(numbers []int) string {
+// Runs writes rising numbers as "1,4-7,9".
+func Runs(numbers []int) string {
 	var parts []string
 	for len(numbers) > 0 {
 		n := 1

@@ -66,9 +66,11 @@ type Config struct {
 	CountersWait time.Duration
 
 	// None of these may block. The first two ask for Step or Fetch to be called soon. Changed says that a
-	// key which had to wait is worth another attempt. Jumped may be nil.
+	// key which had to wait is worth another attempt. The last two may be nil.
 	WakeStep, WakeFetch, Changed func()
 	Jumped                       func(Jump)
+	// Promoted is told of each group that this node takes over from an owner as its standby.
+	Promoted func(group int, owner string)
 }
 
 // Limits are those of allocator.Config.

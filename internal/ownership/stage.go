@@ -120,6 +120,9 @@ func (h *holdings) endClaim(g *standing) {
 		h.open(g, group.New(0))
 	case g.copyFor(was) != nil:
 		h.counts.Promotions.Add(1)
+		if h.cfg.Promoted != nil {
+			h.cfg.Promoted(g.index, was.Owner)
+		}
 		h.open(g, g.copyFor(was).Take(g.index))
 	case was.Token == "":
 		h.counts.Takeovers.Add(1)

@@ -176,7 +176,7 @@ func (h *holdings) announce(groups []*standing) {
 		return
 	}
 	h.publish()
-	h.cfg.Log.Info("took groups over as their standby", "groups", runs(taken), "from", groups[0].replaced.Owner)
+	h.cfg.Log.Info("took groups over as their standby", "groups", Runs(taken), "from", groups[0].replaced.Owner)
 	for _, p := range h.view.Peers {
 		if p.ID != h.session.ID() {
 			h.cfg.Peers.Nudge(p, taken)
