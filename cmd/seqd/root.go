@@ -47,6 +47,8 @@ success, 1 on failure and 2 on wrong usage.`,
 		newDecodeCommand(),
 		newGeneratorCommand(),
 		newStatusCommand(),
+		newEventsCommand(),
+		newExplainCommand(),
 		newLoadtestCommand(),
 		newVersionCommand(),
 	)

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/seqd/seqd/internal/events"
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/store"
 	"github.com/seqd/seqd/router"
@@ -52,6 +53,9 @@ func (s *openedStore) create(ctx context.Context, groups int) error {
 	}
 	if err = lease.Create(ctx, s.leaseConfig(), lease.SlotsOf(table)); errors.Is(err, lease.ErrExists) {
 		return s.exists()
+	}
+	if err == nil {
+		_ = events.Begin(ctx, s) // without it the record only says that it may not reach back to here
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/seqd/seqd/internal/events"
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/node"
 	"github.com/seqd/seqd/internal/ownership"
@@ -50,6 +51,7 @@ type Host struct {
 	node    *node.Node
 	pool    *peer.Pool
 	service *service.Service
+	events  *events.Recorder
 	front   Front
 }
 
@@ -88,6 +90,9 @@ func (h *Host) Run(ctx context.Context, front Front) error {
 	if err != nil {
 		return err
 	}
+	// Closing the store ends a write of the record that hangs, so that it cannot hold up the exit.
+	var recording sync.WaitGroup
+	defer recording.Wait()
 	defer st.Close()
 	groups, err := st.prepare(ctx, cfg, h.dir)
 	if err != nil {
@@ -100,6 +105,7 @@ func (h *Host) Run(ctx context.Context, front Front) error {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	defer stop()
+	recording.Go(func() { h.events.Run(running) })
 	tasks.Go(func() { h.node.Run(running) })
 	tasks.Go(func() { h.pool.Run(running, h.node.View, func() []string { return h.node.Routes().Ousted }) })
 	tasks.Go(func() { h.service.Run(running) })
@@ -135,13 +141,17 @@ func (h *Host) assemble(st *openedStore, groups int) {
 	leasing.Store = h.front.Measure(leasing.Store)
 	leasing.Address, leasing.Lease, leasing.Groups, leasing.Halt = cfg.Advertise, cfg.Lease, groups, cfg.OnStoreLoss == "halt"
 	leasing.Folder, leasing.Standby, leasing.Zone = h.dir.identity(), cfg.Standby, cfg.Zone
+	h.events = events.New(events.Config{
+		Store: leasing.Store, Clock: leasing.Clock, Log: cfg.Log, Address: cfg.Advertise, Lease: cfg.Lease, Exclusive: leasing.Exclusive,
+	})
 	h.node = node.New(node.Config{
+		Jumped: h.events.Jumped, Promoted: h.events.Promoted, Viewed: h.events.Viewed,
 		Lease: leasing, Monotonic: lease.Monotonic, Peers: peers, Generators: cfg.Generators, File: h.dir, Saved: h.dir.load(), CountersWait: cfg.CountersWait,
 		Limits: ownership.Limits{Step: cfg.Step, MaxBytes: cfg.MaxMemory, Reserved: h.memory, MaxHolds: cfg.MaxHolds},
 	})
 	h.service = service.New(service.Config{
 		Node: h.node, Peers: h.pool, MaxAdvance: cfg.MaxAdvance, MaxWaiting: cfg.MaxWaiting, MaxWatches: cmp.Or(cfg.MaxWatches, cfg.MaxMemory/memoryPerWatch),
-		Version: cfg.Version, Address: cfg.Advertise, Lease: cfg.Lease, Store: st.status,
+		Version: cfg.Version, Address: cfg.Advertise, Lease: cfg.Lease, Store: st.status, Events: h.events,
 	})
 }
 
@@ -181,6 +191,7 @@ func (h *Host) await(ctx context.Context, condition func() bool) bool {
 func (h *Host) drain(ctx context.Context) (err error) {
 	log, timeout := h.cfg.Log, h.cfg.DrainTimeout
 	log.Info("draining")
+	h.events.Leaving()
 	h.node.Drain()
 	h.setReady(false)
 	h.front.Drain()

@@ -8,6 +8,7 @@ import (
 	"github.com/seqd/seqd/allocator"
 	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/node"
+	"github.com/seqd/seqd/internal/ownership"
 	"github.com/seqd/seqd/internal/peer/peerv1"
 	"github.com/seqd/seqd/internal/watch"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
@@ -20,6 +21,8 @@ type Answerer interface {
 	ForwardedAdvance(ctx context.Context, era string, req *seqdv1.AdvanceGeneratorRequest) error
 	Feed(ctx context.Context, era string, next func() (watch.Request, error), send func(watch.Report) error) error
 	RedisPort(era string) (address string, err error)
+	KnownEvents(era string, known uint64) (sections []string, err error)
+	DescribeGroup(era string, group int) (ownership.Description, error)
 }
 
 type server struct {

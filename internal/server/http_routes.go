@@ -53,6 +53,8 @@ var ownRoutes = []route{
 	{method: http.MethodGet, path: "/v1/generators", handle: call((*service.Service).ListGenerators)},
 	{method: http.MethodPost, path: "/v1/generators/advance", handle: call((*service.Service).AdvanceGenerator)},
 	{method: http.MethodGet, path: "/v1/status", handle: call((*service.Service).Status)},
+	{method: http.MethodGet, path: "/v1/events", handle: call((*service.Service).Events)},
+	{method: http.MethodPost, path: "/v1/explain", handle: call((*service.Service).Explain)},
 	{method: http.MethodGet, path: "/healthz", handle: healthz, open: true},
 	{method: http.MethodGet, path: "/readyz", handle: readyz, open: true},
 	{method: http.MethodGet, path: "/openapi.yaml", handle: describe, open: true},

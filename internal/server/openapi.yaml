@@ -183,6 +183,36 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/StatusResponse"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/events:
+    get:
+      operationId: events
+      summary: List what the whole cluster has been through
+      description: It works while the store is down.
+      responses:
+        "200":
+          description: The record.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/EventsResponse"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/explain:
+    post:
+      operationId: explain
+      summary: Say where a key stands, and which events made it jump
+      description: It takes no ID.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ExplainRequest"}
+            example: {key: "u:42"}
+      responses:
+        "200":
+          description: What the record says of the key.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ExplainResponse"}
+        default: {$ref: "#/components/responses/Error"}
   /api/segment/get/{name}:
     parameters:
       - {$ref: "#/components/parameters/LeafName"}
@@ -754,6 +784,72 @@ components:
     AdvanceGeneratorResponse:
       type: object
       additionalProperties: false
+    EventsResponse:
+      type: object
+      additionalProperties: false
+      required: [events, notes]
+      properties:
+        events:
+          type: array
+          description: The newest comes first.
+          items: {$ref: "#/components/schemas/Event"}
+        notes:
+          type: array
+          description: What the list may lack.
+          items: {type: string}
+    Event:
+      type: object
+      additionalProperties: false
+      required: [kind, time_ms, end_ms, summary, node, address, groups, group_count, jump, to_min, to_max, count]
+      properties:
+        kind: {type: string, description: "`joined`, `left`, `lost`, `takeover`, `standby-takeover`, `failed-handoff`, `counters-missing`, `outage`, `repair`, `recovery`, `eviction`, `advance` or `move`. A later release may add others."}
+        time_ms: {type: string, pattern: "^[0-9]+$", description: The Unix time at which it began.}
+        end_ms: {type: string, pattern: "^[0-9]+$", description: The Unix time at which it ended.}
+        summary: {type: string, description: "What happened, in plain words."}
+        node: {type: string, description: "The identity of the node that it happened to, if any. For a takeover, that is the last owner."}
+        address: {type: string, description: That node's address.}
+        groups: {type: string, description: "The groups concerned, as in `1,4-7`."}
+        group_count: {type: integer}
+        jump: {type: boolean, description: Whether keys jumped.}
+        to_min: {type: string, pattern: "^[0-9]+$", description: The lowest ID that they jumped to.}
+        to_max: {type: string, pattern: "^[0-9]+$", description: The highest.}
+        count: {type: string, pattern: "^[0-9]+$", description: "How many evictions, advances or outages it stands for. Otherwise 1."}
+    ExplainRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        key: {$ref: "#/components/schemas/Key"}
+        key_hash: {type: string, pattern: "^[0-9]+$", description: "In place of a key that is not UTF-8, its unsigned XXH64 with seed 0."}
+    ExplainResponse:
+      type: object
+      additionalProperties: false
+      required: [quoted_key, group, owner, standby, max, exact, problem, summary, causes, complete, notes]
+      properties:
+        quoted_key: {type: string, description: "The key in double quotes, with whatever is invisible escaped."}
+        group: {type: integer}
+        owner: {type: string, description: "The address of the group's owner, or empty."}
+        standby: {type: string, description: "The address of its standby, or empty."}
+        max: {$ref: "#/components/schemas/Int64"}
+        exact: {type: boolean, description: "False after a jump, until the key's next ID."}
+        problem: {type: string, description: "Why the owner gave no answer, if so. `max` and `exact` then mean nothing."}
+        summary: {type: string, description: "The verdict, in plain words."}
+        causes:
+          type: array
+          description: The events that made the key jump, the latest first.
+          items: {$ref: "#/components/schemas/Cause"}
+        complete: {type: boolean, description: False if the key may have made a jump that is not among them. `notes` then says why.}
+        notes:
+          type: array
+          items: {type: string}
+    Cause:
+      type: object
+      additionalProperties: false
+      required: [event, effect, to, certain]
+      properties:
+        event: {$ref: "#/components/schemas/Event"}
+        effect: {type: string, description: "What it did to the key, in plain words."}
+        to: {type: string, pattern: "^[0-9]+$", description: "The ID that it moved the key to, or zero if that was not recorded."}
+        certain: {type: boolean, description: "False for an advance of too many keys to list, which this one may or may not have been among."}
     TinyidCode:
       description: 200 is success, 5 a bad token and 6 any other error.
       type: integer

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/seqd/seqd/internal/dispatch"
+	"github.com/seqd/seqd/internal/events"
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/node"
+	"github.com/seqd/seqd/internal/ownership"
 	"github.com/seqd/seqd/internal/watch"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
@@ -20,12 +22,15 @@ type Peers interface {
 	watch.Peers
 	AdvanceGenerator(ctx context.Context, to lease.Peer, trip dispatch.Trip, req *seqdv1.AdvanceGeneratorRequest) error
 	AskRedisPort(ctx context.Context, to lease.Peer, era string, limit time.Duration) (address string, err error)
+	AskEvents(ctx context.Context, to lease.Peer, era string, known uint64, limit time.Duration) (sections []string, err error)
+	AskGroup(ctx context.Context, to lease.Peer, era string, group int, limit time.Duration) (ownership.Description, error)
 }
 
 // Config sets up a Service.
 type Config struct {
-	Node  *node.Node
-	Peers Peers
+	Node   *node.Node
+	Peers  Peers
+	Events *events.Recorder
 	// MaxAdvance is the highest ID that Advance accepts.
 	MaxAdvance int64
 	// MaxWaiting caps the keys that wait for an owner, a ceiling or a peer.
@@ -49,6 +54,7 @@ type Service struct {
 	hub      *watch.Hub
 	meter    meter
 	redis    redisPorts
+	recalled recollection
 }
 
 // New returns a Service over a node.

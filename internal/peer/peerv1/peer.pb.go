@@ -1358,6 +1358,209 @@ func (x *RedisPortResponse) GetAddress() string {
 	return ""
 }
 
+type EventsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Era   string                 `protobuf:"bytes,1,opt,name=era,proto3" json:"era,omitempty"`
+	// A digest of the caller's copy.
+	Known         uint64 `protobuf:"fixed64,2,opt,name=known,proto3" json:"known,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EventsRequest) Reset() {
+	*x = EventsRequest{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EventsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EventsRequest) ProtoMessage() {}
+
+func (x *EventsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EventsRequest.ProtoReflect.Descriptor instead.
+func (*EventsRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *EventsRequest) GetEra() string {
+	if x != nil {
+		return x.Era
+	}
+	return ""
+}
+
+func (x *EventsRequest) GetKnown() uint64 {
+	if x != nil {
+		return x.Known
+	}
+	return 0
+}
+
+type EventsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As they are stored. There are none if the caller has the same.
+	Sections      []string `protobuf:"bytes,1,rep,name=sections,proto3" json:"sections,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EventsResponse) Reset() {
+	*x = EventsResponse{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EventsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EventsResponse) ProtoMessage() {}
+
+func (x *EventsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EventsResponse.ProtoReflect.Descriptor instead.
+func (*EventsResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *EventsResponse) GetSections() []string {
+	if x != nil {
+		return x.Sections
+	}
+	return nil
+}
+
+type DescribeGroupRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Era           string                 `protobuf:"bytes,1,opt,name=era,proto3" json:"era,omitempty"`
+	Group         uint32                 `protobuf:"varint,2,opt,name=group,proto3" json:"group,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeGroupRequest) Reset() {
+	*x = DescribeGroupRequest{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeGroupRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeGroupRequest) ProtoMessage() {}
+
+func (x *DescribeGroupRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeGroupRequest.ProtoReflect.Descriptor instead.
+func (*DescribeGroupRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *DescribeGroupRequest) GetEra() string {
+	if x != nil {
+		return x.Era
+	}
+	return ""
+}
+
+func (x *DescribeGroupRequest) GetGroup() uint32 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+type DescribeGroupResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Base  int64                  `protobuf:"varint,1,opt,name=base,proto3" json:"base,omitempty"`
+	// The standby's address, if there is one.
+	Standby       string `protobuf:"bytes,2,opt,name=standby,proto3" json:"standby,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeGroupResponse) Reset() {
+	*x = DescribeGroupResponse{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeGroupResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeGroupResponse) ProtoMessage() {}
+
+func (x *DescribeGroupResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeGroupResponse.ProtoReflect.Descriptor instead.
+func (*DescribeGroupResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *DescribeGroupResponse) GetBase() int64 {
+	if x != nil {
+		return x.Base
+	}
+	return 0
+}
+
+func (x *DescribeGroupResponse) GetStandby() string {
+	if x != nil {
+		return x.Standby
+	}
+	return ""
+}
+
 type RoutesResponse_Node struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1370,7 +1573,7 @@ type RoutesResponse_Node struct {
 
 func (x *RoutesResponse_Node) Reset() {
 	*x = RoutesResponse_Node{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[24]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1382,7 +1585,7 @@ func (x *RoutesResponse_Node) String() string {
 func (*RoutesResponse_Node) ProtoMessage() {}
 
 func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[24]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1519,7 +1722,18 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x10RedisPortRequest\x12\x10\n" +
 	"\x03era\x18\x01 \x01(\tR\x03era\"-\n" +
 	"\x11RedisPortResponse\x12\x18\n" +
-	"\aaddress\x18\x01 \x01(\tR\aaddress2\x80\a\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\"7\n" +
+	"\rEventsRequest\x12\x10\n" +
+	"\x03era\x18\x01 \x01(\tR\x03era\x12\x14\n" +
+	"\x05known\x18\x02 \x01(\x06R\x05known\",\n" +
+	"\x0eEventsResponse\x12\x1a\n" +
+	"\bsections\x18\x01 \x03(\tR\bsections\">\n" +
+	"\x14DescribeGroupRequest\x12\x10\n" +
+	"\x03era\x18\x01 \x01(\tR\x03era\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\rR\x05group\"E\n" +
+	"\x15DescribeGroupResponse\x12\x12\n" +
+	"\x04base\x18\x01 \x01(\x03R\x04base\x12\x18\n" +
+	"\astandby\x18\x02 \x01(\tR\astandby2\x9f\b\n" +
 	"\vPeerService\x12F\n" +
 	"\aForward\x12\x1c.seqd.peer.v1.ForwardRequest\x1a\x1d.seqd.peer.v1.ForwardResponse\x12@\n" +
 	"\x05Nudge\x12\x1a.seqd.peer.v1.NudgeRequest\x1a\x1b.seqd.peer.v1.NudgeResponse\x12?\n" +
@@ -1532,7 +1746,9 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x06Routes\x12\x1b.seqd.peer.v1.RoutesRequest\x1a\x1c.seqd.peer.v1.RoutesResponse\x12I\n" +
 	"\bGenerate\x12\x1d.seqd.peer.v1.GenerateRequest\x1a\x1e.seqd.peer.v1.GenerateResponse\x12a\n" +
 	"\x10AdvanceGenerator\x12%.seqd.peer.v1.AdvanceGeneratorRequest\x1a&.seqd.peer.v1.AdvanceGeneratorResponse\x12L\n" +
-	"\tRedisPort\x12\x1e.seqd.peer.v1.RedisPortRequest\x1a\x1f.seqd.peer.v1.RedisPortResponseB4Z2github.com/seqd/seqd/internal/peer/peerv1b\x06proto3"
+	"\tRedisPort\x12\x1e.seqd.peer.v1.RedisPortRequest\x1a\x1f.seqd.peer.v1.RedisPortResponse\x12C\n" +
+	"\x06Events\x12\x1b.seqd.peer.v1.EventsRequest\x1a\x1c.seqd.peer.v1.EventsResponse\x12X\n" +
+	"\rDescribeGroup\x12\".seqd.peer.v1.DescribeGroupRequest\x1a#.seqd.peer.v1.DescribeGroupResponseB4Z2github.com/seqd/seqd/internal/peer/peerv1b\x06proto3"
 
 var (
 	file_seqd_peer_v1_peer_proto_rawDescOnce sync.Once
@@ -1546,7 +1762,7 @@ func file_seqd_peer_v1_peer_proto_rawDescGZIP() []byte {
 	return file_seqd_peer_v1_peer_proto_rawDescData
 }
 
-var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*ForwardRequest)(nil),             // 0: seqd.peer.v1.ForwardRequest
 	(*ForwardResponse)(nil),            // 1: seqd.peer.v1.ForwardResponse
@@ -1572,15 +1788,19 @@ var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*AdvanceGeneratorResponse)(nil),   // 21: seqd.peer.v1.AdvanceGeneratorResponse
 	(*RedisPortRequest)(nil),           // 22: seqd.peer.v1.RedisPortRequest
 	(*RedisPortResponse)(nil),          // 23: seqd.peer.v1.RedisPortResponse
-	(*RoutesResponse_Node)(nil),        // 24: seqd.peer.v1.RoutesResponse.Node
-	(*v1.GenerateRequest)(nil),         // 25: seqd.v1.GenerateRequest
-	(*v1.AdvanceGeneratorRequest)(nil), // 26: seqd.v1.AdvanceGeneratorRequest
+	(*EventsRequest)(nil),              // 24: seqd.peer.v1.EventsRequest
+	(*EventsResponse)(nil),             // 25: seqd.peer.v1.EventsResponse
+	(*DescribeGroupRequest)(nil),       // 26: seqd.peer.v1.DescribeGroupRequest
+	(*DescribeGroupResponse)(nil),      // 27: seqd.peer.v1.DescribeGroupResponse
+	(*RoutesResponse_Node)(nil),        // 28: seqd.peer.v1.RoutesResponse.Node
+	(*v1.GenerateRequest)(nil),         // 29: seqd.v1.GenerateRequest
+	(*v1.AdvanceGeneratorRequest)(nil), // 30: seqd.v1.AdvanceGeneratorRequest
 }
 var file_seqd_peer_v1_peer_proto_depIdxs = []int32{
 	4,  // 0: seqd.peer.v1.ReceivedRequest.pull:type_name -> seqd.peer.v1.PullRequest
-	24, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
-	25, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
-	26, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
+	28, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
+	29, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
+	30, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
 	0,  // 4: seqd.peer.v1.PeerService.Forward:input_type -> seqd.peer.v1.ForwardRequest
 	2,  // 5: seqd.peer.v1.PeerService.Nudge:input_type -> seqd.peer.v1.NudgeRequest
 	4,  // 6: seqd.peer.v1.PeerService.Pull:input_type -> seqd.peer.v1.PullRequest
@@ -1593,20 +1813,24 @@ var file_seqd_peer_v1_peer_proto_depIdxs = []int32{
 	18, // 13: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
 	20, // 14: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
 	22, // 15: seqd.peer.v1.PeerService.RedisPort:input_type -> seqd.peer.v1.RedisPortRequest
-	1,  // 16: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
-	3,  // 17: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
-	5,  // 18: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
-	7,  // 19: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
-	9,  // 20: seqd.peer.v1.PeerService.Mirror:output_type -> seqd.peer.v1.MirrorResponse
-	11, // 21: seqd.peer.v1.PeerService.Follow:output_type -> seqd.peer.v1.FollowResponse
-	13, // 22: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
-	15, // 23: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
-	17, // 24: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
-	19, // 25: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
-	21, // 26: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
-	23, // 27: seqd.peer.v1.PeerService.RedisPort:output_type -> seqd.peer.v1.RedisPortResponse
-	16, // [16:28] is the sub-list for method output_type
-	4,  // [4:16] is the sub-list for method input_type
+	24, // 16: seqd.peer.v1.PeerService.Events:input_type -> seqd.peer.v1.EventsRequest
+	26, // 17: seqd.peer.v1.PeerService.DescribeGroup:input_type -> seqd.peer.v1.DescribeGroupRequest
+	1,  // 18: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
+	3,  // 19: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
+	5,  // 20: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
+	7,  // 21: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
+	9,  // 22: seqd.peer.v1.PeerService.Mirror:output_type -> seqd.peer.v1.MirrorResponse
+	11, // 23: seqd.peer.v1.PeerService.Follow:output_type -> seqd.peer.v1.FollowResponse
+	13, // 24: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
+	15, // 25: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
+	17, // 26: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
+	19, // 27: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
+	21, // 28: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
+	23, // 29: seqd.peer.v1.PeerService.RedisPort:output_type -> seqd.peer.v1.RedisPortResponse
+	25, // 30: seqd.peer.v1.PeerService.Events:output_type -> seqd.peer.v1.EventsResponse
+	27, // 31: seqd.peer.v1.PeerService.DescribeGroup:output_type -> seqd.peer.v1.DescribeGroupResponse
+	18, // [18:32] is the sub-list for method output_type
+	4,  // [4:18] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
 	4,  // [4:4] is the sub-list for extension extendee
 	0,  // [0:4] is the sub-list for field type_name
@@ -1623,7 +1847,7 @@ func file_seqd_peer_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_seqd_peer_v1_peer_proto_rawDesc), len(file_seqd_peer_v1_peer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -31,6 +31,8 @@ const (
 	PeerService_Generate_FullMethodName         = "/seqd.peer.v1.PeerService/Generate"
 	PeerService_AdvanceGenerator_FullMethodName = "/seqd.peer.v1.PeerService/AdvanceGenerator"
 	PeerService_RedisPort_FullMethodName        = "/seqd.peer.v1.PeerService/RedisPort"
+	PeerService_Events_FullMethodName           = "/seqd.peer.v1.PeerService/Events"
+	PeerService_DescribeGroup_FullMethodName    = "/seqd.peer.v1.PeerService/DescribeGroup"
 )
 
 // PeerServiceClient is the client API for PeerService service.
@@ -65,6 +67,10 @@ type PeerServiceClient interface {
 	AdvanceGenerator(ctx context.Context, in *AdvanceGeneratorRequest, opts ...grpc.CallOption) (*AdvanceGeneratorResponse, error)
 	// RedisPort asks where cluster-mode Redis clients should reach the receiver.
 	RedisPort(ctx context.Context, in *RedisPortRequest, opts ...grpc.CallOption) (*RedisPortResponse, error)
+	// Events asks for the receiver's copy of the record of events.
+	Events(ctx context.Context, in *EventsRequest, opts ...grpc.CallOption) (*EventsResponse, error)
+	// DescribeGroup asks a group's owner for what only it knows.
+	DescribeGroup(ctx context.Context, in *DescribeGroupRequest, opts ...grpc.CallOption) (*DescribeGroupResponse, error)
 }
 
 type peerServiceClient struct {
@@ -210,6 +216,26 @@ func (c *peerServiceClient) RedisPort(ctx context.Context, in *RedisPortRequest,
 	return out, nil
 }
 
+func (c *peerServiceClient) Events(ctx context.Context, in *EventsRequest, opts ...grpc.CallOption) (*EventsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EventsResponse)
+	err := c.cc.Invoke(ctx, PeerService_Events_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *peerServiceClient) DescribeGroup(ctx context.Context, in *DescribeGroupRequest, opts ...grpc.CallOption) (*DescribeGroupResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribeGroupResponse)
+	err := c.cc.Invoke(ctx, PeerService_DescribeGroup_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PeerServiceServer is the server API for PeerService service.
 // All implementations must embed UnimplementedPeerServiceServer
 // for forward compatibility.
@@ -242,6 +268,10 @@ type PeerServiceServer interface {
 	AdvanceGenerator(context.Context, *AdvanceGeneratorRequest) (*AdvanceGeneratorResponse, error)
 	// RedisPort asks where cluster-mode Redis clients should reach the receiver.
 	RedisPort(context.Context, *RedisPortRequest) (*RedisPortResponse, error)
+	// Events asks for the receiver's copy of the record of events.
+	Events(context.Context, *EventsRequest) (*EventsResponse, error)
+	// DescribeGroup asks a group's owner for what only it knows.
+	DescribeGroup(context.Context, *DescribeGroupRequest) (*DescribeGroupResponse, error)
 	mustEmbedUnimplementedPeerServiceServer()
 }
 
@@ -287,6 +317,12 @@ func (UnimplementedPeerServiceServer) AdvanceGenerator(context.Context, *Advance
 }
 func (UnimplementedPeerServiceServer) RedisPort(context.Context, *RedisPortRequest) (*RedisPortResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RedisPort not implemented")
+}
+func (UnimplementedPeerServiceServer) Events(context.Context, *EventsRequest) (*EventsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Events not implemented")
+}
+func (UnimplementedPeerServiceServer) DescribeGroup(context.Context, *DescribeGroupRequest) (*DescribeGroupResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DescribeGroup not implemented")
 }
 func (UnimplementedPeerServiceServer) mustEmbedUnimplementedPeerServiceServer() {}
 func (UnimplementedPeerServiceServer) testEmbeddedByValue()                     {}
@@ -496,6 +532,42 @@ func _PeerService_RedisPort_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PeerService_Events_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EventsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).Events(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_Events_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).Events(ctx, req.(*EventsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PeerService_DescribeGroup_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribeGroupRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).DescribeGroup(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_DescribeGroup_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).DescribeGroup(ctx, req.(*DescribeGroupRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PeerService_ServiceDesc is the grpc.ServiceDesc for PeerService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -538,6 +610,14 @@ var PeerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RedisPort",
 			Handler:    _PeerService_RedisPort_Handler,
+		},
+		{
+			MethodName: "Events",
+			Handler:    _PeerService_Events_Handler,
+		},
+		{
+			MethodName: "DescribeGroup",
+			Handler:    _PeerService_DescribeGroup_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -676,6 +676,493 @@ func (x *StoreStatus) GetAdvice() []string {
 	return nil
 }
 
+type EventsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EventsRequest) Reset() {
+	*x = EventsRequest{}
+	mi := &file_seqd_v1_admin_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EventsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EventsRequest) ProtoMessage() {}
+
+func (x *EventsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_v1_admin_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EventsRequest.ProtoReflect.Descriptor instead.
+func (*EventsRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_v1_admin_proto_rawDescGZIP(), []int{6}
+}
+
+type EventsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The newest comes first.
+	Events []*Event `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	// What the list may lack, in plain words.
+	Notes         []string `protobuf:"bytes,2,rep,name=notes,proto3" json:"notes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EventsResponse) Reset() {
+	*x = EventsResponse{}
+	mi := &file_seqd_v1_admin_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EventsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EventsResponse) ProtoMessage() {}
+
+func (x *EventsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_v1_admin_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EventsResponse.ProtoReflect.Descriptor instead.
+func (*EventsResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_v1_admin_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *EventsResponse) GetEvents() []*Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *EventsResponse) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+// Event is one thing that happened to the cluster, or a run of like things on one node.
+type Event struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "joined", "left", "lost", "takeover", "standby-takeover", "failed-handoff", "counters-missing", "outage",
+	// "repair", "recovery", "eviction", "advance" or "move". A later release may add others.
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The Unix times at which it began and ended.
+	TimeMs int64 `protobuf:"varint,2,opt,name=time_ms,json=timeMs,proto3" json:"time_ms,omitempty"`
+	EndMs  int64 `protobuf:"varint,3,opt,name=end_ms,json=endMs,proto3" json:"end_ms,omitempty"`
+	// What happened, in plain words.
+	Summary string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The identity and address of the node that it happened to, if any. For a takeover, that is the last owner.
+	Node    string `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
+	Address string `protobuf:"bytes,6,opt,name=address,proto3" json:"address,omitempty"`
+	// The groups concerned, as in "1,4-7", and their number.
+	Groups     string `protobuf:"bytes,7,opt,name=groups,proto3" json:"groups,omitempty"`
+	GroupCount int32  `protobuf:"varint,8,opt,name=group_count,json=groupCount,proto3" json:"group_count,omitempty"`
+	// Whether keys jumped, and the lowest and highest ID that they jumped to.
+	Jump  bool  `protobuf:"varint,9,opt,name=jump,proto3" json:"jump,omitempty"`
+	ToMin int64 `protobuf:"varint,10,opt,name=to_min,json=toMin,proto3" json:"to_min,omitempty"`
+	ToMax int64 `protobuf:"varint,11,opt,name=to_max,json=toMax,proto3" json:"to_max,omitempty"`
+	// How many evictions, advances or outages it stands for. Otherwise 1.
+	Count         int64 `protobuf:"varint,12,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Event) Reset() {
+	*x = Event{}
+	mi := &file_seqd_v1_admin_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Event) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Event) ProtoMessage() {}
+
+func (x *Event) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_v1_admin_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Event.ProtoReflect.Descriptor instead.
+func (*Event) Descriptor() ([]byte, []int) {
+	return file_seqd_v1_admin_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Event) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Event) GetTimeMs() int64 {
+	if x != nil {
+		return x.TimeMs
+	}
+	return 0
+}
+
+func (x *Event) GetEndMs() int64 {
+	if x != nil {
+		return x.EndMs
+	}
+	return 0
+}
+
+func (x *Event) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *Event) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Event) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Event) GetGroups() string {
+	if x != nil {
+		return x.Groups
+	}
+	return ""
+}
+
+func (x *Event) GetGroupCount() int32 {
+	if x != nil {
+		return x.GroupCount
+	}
+	return 0
+}
+
+func (x *Event) GetJump() bool {
+	if x != nil {
+		return x.Jump
+	}
+	return false
+}
+
+func (x *Event) GetToMin() int64 {
+	if x != nil {
+		return x.ToMin
+	}
+	return 0
+}
+
+func (x *Event) GetToMax() int64 {
+	if x != nil {
+		return x.ToMax
+	}
+	return 0
+}
+
+func (x *Event) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+type ExplainRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// In place of a key that is not UTF-8, its XXH64 with seed 0.
+	KeyHash       uint64 `protobuf:"fixed64,2,opt,name=key_hash,json=keyHash,proto3" json:"key_hash,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainRequest) Reset() {
+	*x = ExplainRequest{}
+	mi := &file_seqd_v1_admin_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainRequest) ProtoMessage() {}
+
+func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_v1_admin_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
+func (*ExplainRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_v1_admin_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ExplainRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *ExplainRequest) GetKeyHash() uint64 {
+	if x != nil {
+		return x.KeyHash
+	}
+	return 0
+}
+
+type ExplainResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The key in double quotes, with whatever is invisible escaped. Empty for a `key_hash`.
+	QuotedKey string `protobuf:"bytes,1,opt,name=quoted_key,json=quotedKey,proto3" json:"quoted_key,omitempty"`
+	Group     int32  `protobuf:"varint,2,opt,name=group,proto3" json:"group,omitempty"`
+	// The addresses of the group's owner and standby. Each is empty if there is none, or it is not known.
+	Owner   string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Standby string `protobuf:"bytes,4,opt,name=standby,proto3" json:"standby,omitempty"`
+	// As in SyncResult. If the owner gave no answer, `problem` says why, and these mean nothing.
+	Max     int64  `protobuf:"varint,5,opt,name=max,proto3" json:"max,omitempty"`
+	Exact   bool   `protobuf:"varint,6,opt,name=exact,proto3" json:"exact,omitempty"`
+	Problem string `protobuf:"bytes,7,opt,name=problem,proto3" json:"problem,omitempty"`
+	// The verdict, in plain words.
+	Summary string `protobuf:"bytes,8,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The events that made the key jump, the latest first.
+	Causes []*Cause `protobuf:"bytes,9,rep,name=causes,proto3" json:"causes,omitempty"`
+	// False if the key may have made a jump that is not among them. `notes` then says why.
+	Complete bool `protobuf:"varint,10,opt,name=complete,proto3" json:"complete,omitempty"`
+	// What else the reader should know, such as that the key ends in a space.
+	Notes         []string `protobuf:"bytes,11,rep,name=notes,proto3" json:"notes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainResponse) Reset() {
+	*x = ExplainResponse{}
+	mi := &file_seqd_v1_admin_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainResponse) ProtoMessage() {}
+
+func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_v1_admin_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
+func (*ExplainResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_v1_admin_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ExplainResponse) GetQuotedKey() string {
+	if x != nil {
+		return x.QuotedKey
+	}
+	return ""
+}
+
+func (x *ExplainResponse) GetGroup() int32 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+func (x *ExplainResponse) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *ExplainResponse) GetStandby() string {
+	if x != nil {
+		return x.Standby
+	}
+	return ""
+}
+
+func (x *ExplainResponse) GetMax() int64 {
+	if x != nil {
+		return x.Max
+	}
+	return 0
+}
+
+func (x *ExplainResponse) GetExact() bool {
+	if x != nil {
+		return x.Exact
+	}
+	return false
+}
+
+func (x *ExplainResponse) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+func (x *ExplainResponse) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *ExplainResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
+	}
+	return nil
+}
+
+func (x *ExplainResponse) GetComplete() bool {
+	if x != nil {
+		return x.Complete
+	}
+	return false
+}
+
+func (x *ExplainResponse) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+// Cause is an event as it bears on one key.
+type Cause struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Event *Event                 `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
+	// What it did to the key, in plain words.
+	Effect string `protobuf:"bytes,2,opt,name=effect,proto3" json:"effect,omitempty"`
+	// The ID that it moved the key to, or zero if that was not recorded.
+	To int64 `protobuf:"varint,3,opt,name=to,proto3" json:"to,omitempty"`
+	// False for an advance of too many keys to list, which this one may or may not have been among.
+	Certain       bool `protobuf:"varint,4,opt,name=certain,proto3" json:"certain,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cause) Reset() {
+	*x = Cause{}
+	mi := &file_seqd_v1_admin_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cause) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cause) ProtoMessage() {}
+
+func (x *Cause) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_v1_admin_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cause.ProtoReflect.Descriptor instead.
+func (*Cause) Descriptor() ([]byte, []int) {
+	return file_seqd_v1_admin_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Cause) GetEvent() *Event {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *Cause) GetEffect() string {
+	if x != nil {
+		return x.Effect
+	}
+	return ""
+}
+
+func (x *Cause) GetTo() int64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Cause) GetCertain() bool {
+	if x != nil {
+		return x.Certain
+	}
+	return false
+}
+
 var File_seqd_v1_admin_proto protoreflect.FileDescriptor
 
 const file_seqd_v1_admin_proto_rawDesc = "" +
@@ -744,12 +1231,55 @@ const file_seqd_v1_admin_proto_rawDesc = "" +
 	"\x0erepaired_at_ms\x18\f \x01(\x03R\frepairedAtMs\x12)\n" +
 	"\x10repaired_records\x18\r \x01(\x03R\x0frepairedRecords\x12%\n" +
 	"\x0erepaired_nodes\x18\x0e \x01(\x03R\rrepairedNodes\x12\x16\n" +
-	"\x06advice\x18\x0f \x03(\tR\x06advice2\xb0\x02\n" +
+	"\x06advice\x18\x0f \x03(\tR\x06advice\"\x0f\n" +
+	"\rEventsRequest\"N\n" +
+	"\x0eEventsResponse\x12&\n" +
+	"\x06events\x18\x01 \x03(\v2\x0e.seqd.v1.EventR\x06events\x12\x14\n" +
+	"\x05notes\x18\x02 \x03(\tR\x05notes\"\xa4\x02\n" +
+	"\x05Event\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x17\n" +
+	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\x12\x15\n" +
+	"\x06end_ms\x18\x03 \x01(\x03R\x05endMs\x12\x18\n" +
+	"\asummary\x18\x04 \x01(\tR\asummary\x12\x12\n" +
+	"\x04node\x18\x05 \x01(\tR\x04node\x12\x18\n" +
+	"\aaddress\x18\x06 \x01(\tR\aaddress\x12\x16\n" +
+	"\x06groups\x18\a \x01(\tR\x06groups\x12\x1f\n" +
+	"\vgroup_count\x18\b \x01(\x05R\n" +
+	"groupCount\x12\x12\n" +
+	"\x04jump\x18\t \x01(\bR\x04jump\x12\x15\n" +
+	"\x06to_min\x18\n" +
+	" \x01(\x03R\x05toMin\x12\x15\n" +
+	"\x06to_max\x18\v \x01(\x03R\x05toMax\x12\x14\n" +
+	"\x05count\x18\f \x01(\x03R\x05count\"=\n" +
+	"\x0eExplainRequest\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x19\n" +
+	"\bkey_hash\x18\x02 \x01(\x06R\akeyHash\"\xac\x02\n" +
+	"\x0fExplainResponse\x12\x1d\n" +
+	"\n" +
+	"quoted_key\x18\x01 \x01(\tR\tquotedKey\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\x05R\x05group\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x18\n" +
+	"\astandby\x18\x04 \x01(\tR\astandby\x12\x10\n" +
+	"\x03max\x18\x05 \x01(\x03R\x03max\x12\x14\n" +
+	"\x05exact\x18\x06 \x01(\bR\x05exact\x12\x18\n" +
+	"\aproblem\x18\a \x01(\tR\aproblem\x12\x18\n" +
+	"\asummary\x18\b \x01(\tR\asummary\x12&\n" +
+	"\x06causes\x18\t \x03(\v2\x0e.seqd.v1.CauseR\x06causes\x12\x1a\n" +
+	"\bcomplete\x18\n" +
+	" \x01(\bR\bcomplete\x12\x14\n" +
+	"\x05notes\x18\v \x03(\tR\x05notes\"o\n" +
+	"\x05Cause\x12$\n" +
+	"\x05event\x18\x01 \x01(\v2\x0e.seqd.v1.EventR\x05event\x12\x16\n" +
+	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x0e\n" +
+	"\x02to\x18\x03 \x01(\x03R\x02to\x12\x18\n" +
+	"\acertain\x18\x04 \x01(\bR\acertain2\xa9\x03\n" +
 	"\fAdminService\x129\n" +
 	"\x06Routes\x12\x16.seqd.v1.RoutesRequest\x1a\x17.seqd.v1.RoutesResponse\x129\n" +
 	"\x06Status\x12\x16.seqd.v1.StatusRequest\x1a\x17.seqd.v1.StatusResponse\x12Q\n" +
 	"\x0eListGenerators\x12\x1e.seqd.v1.ListGeneratorsRequest\x1a\x1f.seqd.v1.ListGeneratorsResponse\x12W\n" +
-	"\x10AdvanceGenerator\x12 .seqd.v1.AdvanceGeneratorRequest\x1a!.seqd.v1.AdvanceGeneratorResponseBB\n" +
+	"\x10AdvanceGenerator\x12 .seqd.v1.AdvanceGeneratorRequest\x1a!.seqd.v1.AdvanceGeneratorResponse\x129\n" +
+	"\x06Events\x12\x16.seqd.v1.EventsRequest\x1a\x17.seqd.v1.EventsResponse\x12<\n" +
+	"\aExplain\x12\x17.seqd.v1.ExplainRequest\x1a\x18.seqd.v1.ExplainResponseBB\n" +
 	"\n" +
 	"io.seqd.v1P\x01Z2github.com/seqd/seqd/proto/seqd/v1;seqdv1b\x06proto3"
 
@@ -765,7 +1295,7 @@ func file_seqd_v1_admin_proto_rawDescGZIP() []byte {
 	return file_seqd_v1_admin_proto_rawDescData
 }
 
-var file_seqd_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_seqd_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_seqd_v1_admin_proto_goTypes = []any{
 	(*RoutesRequest)(nil),            // 0: seqd.v1.RoutesRequest
 	(*RoutesResponse)(nil),           // 1: seqd.v1.RoutesResponse
@@ -773,27 +1303,40 @@ var file_seqd_v1_admin_proto_goTypes = []any{
 	(*StatusResponse)(nil),           // 3: seqd.v1.StatusResponse
 	(*NodeStatus)(nil),               // 4: seqd.v1.NodeStatus
 	(*StoreStatus)(nil),              // 5: seqd.v1.StoreStatus
-	(*ListGeneratorsRequest)(nil),    // 6: seqd.v1.ListGeneratorsRequest
-	(*AdvanceGeneratorRequest)(nil),  // 7: seqd.v1.AdvanceGeneratorRequest
-	(*ListGeneratorsResponse)(nil),   // 8: seqd.v1.ListGeneratorsResponse
-	(*AdvanceGeneratorResponse)(nil), // 9: seqd.v1.AdvanceGeneratorResponse
+	(*EventsRequest)(nil),            // 6: seqd.v1.EventsRequest
+	(*EventsResponse)(nil),           // 7: seqd.v1.EventsResponse
+	(*Event)(nil),                    // 8: seqd.v1.Event
+	(*ExplainRequest)(nil),           // 9: seqd.v1.ExplainRequest
+	(*ExplainResponse)(nil),          // 10: seqd.v1.ExplainResponse
+	(*Cause)(nil),                    // 11: seqd.v1.Cause
+	(*ListGeneratorsRequest)(nil),    // 12: seqd.v1.ListGeneratorsRequest
+	(*AdvanceGeneratorRequest)(nil),  // 13: seqd.v1.AdvanceGeneratorRequest
+	(*ListGeneratorsResponse)(nil),   // 14: seqd.v1.ListGeneratorsResponse
+	(*AdvanceGeneratorResponse)(nil), // 15: seqd.v1.AdvanceGeneratorResponse
 }
 var file_seqd_v1_admin_proto_depIdxs = []int32{
-	4, // 0: seqd.v1.StatusResponse.nodes:type_name -> seqd.v1.NodeStatus
-	5, // 1: seqd.v1.StatusResponse.store:type_name -> seqd.v1.StoreStatus
-	0, // 2: seqd.v1.AdminService.Routes:input_type -> seqd.v1.RoutesRequest
-	2, // 3: seqd.v1.AdminService.Status:input_type -> seqd.v1.StatusRequest
-	6, // 4: seqd.v1.AdminService.ListGenerators:input_type -> seqd.v1.ListGeneratorsRequest
-	7, // 5: seqd.v1.AdminService.AdvanceGenerator:input_type -> seqd.v1.AdvanceGeneratorRequest
-	1, // 6: seqd.v1.AdminService.Routes:output_type -> seqd.v1.RoutesResponse
-	3, // 7: seqd.v1.AdminService.Status:output_type -> seqd.v1.StatusResponse
-	8, // 8: seqd.v1.AdminService.ListGenerators:output_type -> seqd.v1.ListGeneratorsResponse
-	9, // 9: seqd.v1.AdminService.AdvanceGenerator:output_type -> seqd.v1.AdvanceGeneratorResponse
-	6, // [6:10] is the sub-list for method output_type
-	2, // [2:6] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	4,  // 0: seqd.v1.StatusResponse.nodes:type_name -> seqd.v1.NodeStatus
+	5,  // 1: seqd.v1.StatusResponse.store:type_name -> seqd.v1.StoreStatus
+	8,  // 2: seqd.v1.EventsResponse.events:type_name -> seqd.v1.Event
+	11, // 3: seqd.v1.ExplainResponse.causes:type_name -> seqd.v1.Cause
+	8,  // 4: seqd.v1.Cause.event:type_name -> seqd.v1.Event
+	0,  // 5: seqd.v1.AdminService.Routes:input_type -> seqd.v1.RoutesRequest
+	2,  // 6: seqd.v1.AdminService.Status:input_type -> seqd.v1.StatusRequest
+	12, // 7: seqd.v1.AdminService.ListGenerators:input_type -> seqd.v1.ListGeneratorsRequest
+	13, // 8: seqd.v1.AdminService.AdvanceGenerator:input_type -> seqd.v1.AdvanceGeneratorRequest
+	6,  // 9: seqd.v1.AdminService.Events:input_type -> seqd.v1.EventsRequest
+	9,  // 10: seqd.v1.AdminService.Explain:input_type -> seqd.v1.ExplainRequest
+	1,  // 11: seqd.v1.AdminService.Routes:output_type -> seqd.v1.RoutesResponse
+	3,  // 12: seqd.v1.AdminService.Status:output_type -> seqd.v1.StatusResponse
+	14, // 13: seqd.v1.AdminService.ListGenerators:output_type -> seqd.v1.ListGeneratorsResponse
+	15, // 14: seqd.v1.AdminService.AdvanceGenerator:output_type -> seqd.v1.AdvanceGeneratorResponse
+	7,  // 15: seqd.v1.AdminService.Events:output_type -> seqd.v1.EventsResponse
+	10, // 16: seqd.v1.AdminService.Explain:output_type -> seqd.v1.ExplainResponse
+	11, // [11:17] is the sub-list for method output_type
+	5,  // [5:11] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_seqd_v1_admin_proto_init() }
@@ -808,7 +1351,7 @@ func file_seqd_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_seqd_v1_admin_proto_rawDesc), len(file_seqd_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,8 @@ const (
 	AdminService_Status_FullMethodName           = "/seqd.v1.AdminService/Status"
 	AdminService_ListGenerators_FullMethodName   = "/seqd.v1.AdminService/ListGenerators"
 	AdminService_AdvanceGenerator_FullMethodName = "/seqd.v1.AdminService/AdvanceGenerator"
+	AdminService_Events_FullMethodName           = "/seqd.v1.AdminService/Events"
+	AdminService_Explain_FullMethodName          = "/seqd.v1.AdminService/Explain"
 )
 
 // AdminServiceClient is the client API for AdminService service.
@@ -41,6 +43,10 @@ type AdminServiceClient interface {
 	// AdvanceGenerator makes a segment's later IDs, on every node, exceed the given one. It never
 	// lowers a segment, so it is safe to repeat.
 	AdvanceGenerator(ctx context.Context, in *AdvanceGeneratorRequest, opts ...grpc.CallOption) (*AdvanceGeneratorResponse, error)
+	// Events lists what the whole cluster has been through. It needs no store.
+	Events(ctx context.Context, in *EventsRequest, opts ...grpc.CallOption) (*EventsResponse, error)
+	// Explain says where a key stands, and which events made it jump. It takes no ID.
+	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
 }
 
 type adminServiceClient struct {
@@ -91,6 +97,26 @@ func (c *adminServiceClient) AdvanceGenerator(ctx context.Context, in *AdvanceGe
 	return out, nil
 }
 
+func (c *adminServiceClient) Events(ctx context.Context, in *EventsRequest, opts ...grpc.CallOption) (*EventsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EventsResponse)
+	err := c.cc.Invoke(ctx, AdminService_Events_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExplainResponse)
+	err := c.cc.Invoke(ctx, AdminService_Explain_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AdminServiceServer is the server API for AdminService service.
 // All implementations must embed UnimplementedAdminServiceServer
 // for forward compatibility.
@@ -107,6 +133,10 @@ type AdminServiceServer interface {
 	// AdvanceGenerator makes a segment's later IDs, on every node, exceed the given one. It never
 	// lowers a segment, so it is safe to repeat.
 	AdvanceGenerator(context.Context, *AdvanceGeneratorRequest) (*AdvanceGeneratorResponse, error)
+	// Events lists what the whole cluster has been through. It needs no store.
+	Events(context.Context, *EventsRequest) (*EventsResponse, error)
+	// Explain says where a key stands, and which events made it jump. It takes no ID.
+	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
 	mustEmbedUnimplementedAdminServiceServer()
 }
 
@@ -128,6 +158,12 @@ func (UnimplementedAdminServiceServer) ListGenerators(context.Context, *ListGene
 }
 func (UnimplementedAdminServiceServer) AdvanceGenerator(context.Context, *AdvanceGeneratorRequest) (*AdvanceGeneratorResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AdvanceGenerator not implemented")
+}
+func (UnimplementedAdminServiceServer) Events(context.Context, *EventsRequest) (*EventsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Events not implemented")
+}
+func (UnimplementedAdminServiceServer) Explain(context.Context, *ExplainRequest) (*ExplainResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Explain not implemented")
 }
 func (UnimplementedAdminServiceServer) mustEmbedUnimplementedAdminServiceServer() {}
 func (UnimplementedAdminServiceServer) testEmbeddedByValue()                      {}
@@ -222,6 +258,42 @@ func _AdminService_AdvanceGenerator_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_Events_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EventsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).Events(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_Events_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).Events(ctx, req.(*EventsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_Explain_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExplainRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).Explain(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_Explain_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).Explain(ctx, req.(*ExplainRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // AdminService_ServiceDesc is the grpc.ServiceDesc for AdminService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -244,6 +316,14 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AdvanceGenerator",
 			Handler:    _AdminService_AdvanceGenerator_Handler,
+		},
+		{
+			MethodName: "Events",
+			Handler:    _AdminService_Events_Handler,
+		},
+		{
+			MethodName: "Explain",
+			Handler:    _AdminService_Explain_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
