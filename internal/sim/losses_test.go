@@ -130,7 +130,7 @@ func (w *world) restoreOffline(*machine) {
 // reinit is an init that wins the race against the running nodes' own recovery.
 func (w *world) reinit(*machine) {
 	for _, p := range w.processes() {
-		if p.lastAck == 0 {
+		if !p.hasPast {
 			return // a node with no past has no reason to doubt an init
 		}
 	}

@@ -33,6 +33,8 @@ type storeLink struct {
 	// lostReplies counts those to writes of records.
 	lostReplies int
 	lastAck     time.Duration
+	// hasPast says that a heartbeat was acknowledged.
+	hasPast bool
 }
 
 // A trip is the fate of one call.
@@ -120,6 +122,7 @@ func (l *storeLink) Swap(ctx context.Context, history string, changes []store.Ch
 	})
 	if err == nil {
 		l.lastAck, entry.heard = w.now, true
+		l.hasPast = l.hasPast || slices.ContainsFunc(changes, func(c store.Change) bool { return strings.HasPrefix(c.Name, "b/") })
 	}
 	return err
 }
