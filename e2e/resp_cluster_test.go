@@ -156,5 +156,5 @@ func TestKeySlotsAndCommandsAreThoseOfRedis(t *testing.T) {
 		}
 	}
 	talkTo(t, addr).say("COMMAND GETKEYS SEQ.NEXT k HOLD 5\nCOMMAND GETKEYS PING\nCOMMAND INFO nope\n", "*1\n$1\nk\r\n-ERR The command has no key\n*1\n$-1")
-	seqd(t, "serve", anyPort, "--resp-advertise=0.0.0.0:7402").fails(2, "--resp-advertise")
+	seqd(t, "serve", anyPort, "--resp-advertise=0.0.0.0:7402").fails(2, "--resp-advertise", "wildcard")
 }

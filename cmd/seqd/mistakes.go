@@ -51,6 +51,8 @@ func expected(flag *pflag.Flag) string {
 		return "a number"
 	case "size":
 		return "a size above zero, such as 512MiB or 2GB"
+	case "host:port":
+		return "a host:port that clients can dial, and so no wildcard such as 0.0.0.0"
 	case "string":
 		return "one piece of text"
 	case "stringSlice":
