@@ -21,6 +21,8 @@ const maxConfigBytes = 1 << 20
 type configFile struct {
 	path    string
 	entries []configEntry
+	// endsLine says that the last line is complete.
+	endsLine bool
 }
 
 type configEntry struct {
@@ -37,7 +39,8 @@ func readConfigFile(path string, known []string) (*configFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the config file %s: %w", quoted(path), err)
 	}
-	file := &configFile{path: path}
+	// In UTF-16 a zero byte may follow.
+	file := &configFile{path: path, endsLine: bytes.HasSuffix(bytes.TrimRight(data, "\x00 \t"), []byte("\n"))}
 
 	// The parser itself handles byte order marks, UTF-16 and every kind of line end.
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -104,6 +107,9 @@ func (f *configFile) add(top *yaml.Node, known []string) error {
 			hint := suggestion(entry.key, "", known)
 			if entry.value.Kind == yaml.MappingNode && slices.ContainsFunc(entry.value.Content, func(n *yaml.Node) bool { return n.Value == "kind" }) {
 				hint = `; indent a generator under "generators:"`
+			} else if hint == "" && isNull(entry.value) {
+				// In braces, the second token of a list is a key.
+				return fmt.Errorf("%s: unknown key with no value; keys are the names of flags, and a list in braces needs quotes", f.at(entry.line))
 			} else if hint == "" {
 				hint = "; keys are the names of flags"
 			}

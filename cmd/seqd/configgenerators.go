@@ -1,18 +1,11 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 	"time"
 
-	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/seqd/seqd/internal/generator"
@@ -22,15 +15,11 @@ import (
 // generatorsKey is the one key of the config file that is not a flag.
 const generatorsKey = "generators"
 
-// loadGenerators reads the generators of the config file, and adds the default one if it is not among them.
-func loadGenerators(cmd *cobra.Command) (defs []generator.Definition, err error) {
-	file, err := configFileOf(cmd)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range file.entries {
+// allGenerators returns the file's generators, and the default one if it is not among them.
+func (f *configFile) allGenerators() (defs []generator.Definition, err error) {
+	for _, entry := range f.entries {
 		if entry.key == generatorsKey && !isNull(entry.value) {
-			if defs, err = file.generators(entry.value); err != nil {
+			if defs, err = f.generators(entry.value); err != nil {
 				return nil, err
 			}
 		}
@@ -84,31 +73,4 @@ func generatorSettings(node *yaml.Node) (map[string]string, error) {
 		settings[key] = strings.TrimSpace(value.Value)
 	}
 	return settings, nil
-}
-
-// reloadGeneratorsOnHangup delivers the config file's generators after each SIGHUP, until stop.
-func reloadGeneratorsOnHangup(cmd *cobra.Command, log *slog.Logger) (reloads <-chan []generator.Definition, stop func()) {
-	hangups, loaded := make(chan os.Signal, 1), make(chan []generator.Definition)
-	signal.Notify(hangups, syscall.SIGHUP)
-	ctx, cancel := context.WithCancel(cmd.Context())
-	var reloader sync.WaitGroup
-	reloader.Go(func() {
-		for {
-			select {
-			case <-hangups:
-			case <-ctx.Done():
-				return
-			}
-			defs, err := loadGenerators(cmd)
-			if err != nil {
-				log.Error("keeping the generators as they were", "error", err)
-				continue
-			}
-			select {
-			case loaded <- defs:
-			case <-ctx.Done():
-			}
-		}
-	})
-	return loaded, func() { cancel(); reloader.Wait() }
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 func newRootCommand() *cobra.Command {
@@ -30,10 +31,7 @@ success, 1 on failure and 2 on wrong usage.`,
 	root.Flags().BoolP("version", "v", false, "version for seqd")
 	root.SetFlagErrorFunc(explainFlagError)
 
-	flags := root.PersistentFlags()
-	flags.String("config", "", "YAML `file` with flag names as keys; one file can serve every command")
-	flags.Bool("json", false, "print results as JSON, with 64-bit values as strings")
-	addLogFlags(flags)
+	addGlobalFlags(root.PersistentFlags())
 
 	root.AddCommand(
 		newServeCommand(),
@@ -53,6 +51,12 @@ success, 1 on failure and 2 on wrong usage.`,
 		newVersionCommand(),
 	)
 	return root
+}
+
+func addGlobalFlags(flags *pflag.FlagSet) {
+	flags.String("config", "", "YAML `file` with flag names as keys; one file can serve every command")
+	flags.Bool("json", false, "print results as JSON, with 64-bit values as strings")
+	addLogFlags(flags)
 }
 
 // noUnknownCommand stands in for cobra's own message, which would quote what may be a URL with a password.

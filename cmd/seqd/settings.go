@@ -12,7 +12,17 @@ import (
 // applySettings fills the flags that the command line left out: from SEQD_* variables first, then
 // from the config file. A flag's default text never changes, so --help cannot show a secret.
 func applySettings(cmd *cobra.Command) error {
-	flags := cmd.Flags()
+	if err := applyVariables(cmd.Flags()); err != nil {
+		return err
+	}
+	file, err := configFileOf(cmd)
+	if err != nil {
+		return err
+	}
+	return file.apply(cmd.Flags())
+}
+
+func applyVariables(flags *pflag.FlagSet) error {
 	for _, flag := range settable(flags) {
 		name := "SEQD_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		if text := os.Getenv(name); text != "" && !flag.Changed {
@@ -21,12 +31,7 @@ func applySettings(cmd *cobra.Command) error {
 			}
 		}
 	}
-
-	file, err := configFileOf(cmd)
-	if err != nil {
-		return err
-	}
-	return file.apply(flags)
+	return nil
 }
 
 // configFileOf reads --config. Without that flag the file is an empty one.

@@ -3,6 +3,7 @@ data-dir: /var/lib/seqd
 drain-timeout: 20s
 
 # Addresses beyond loopback need tokens, such as the output of "openssl rand -hex 32".
+# "systemctl reload seqd" applies a change of tokens.
 grpc: 127.0.0.1:7400
 http: 127.0.0.1:7401
 resp: 127.0.0.1:7402

@@ -6,10 +6,9 @@ package access
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -62,66 +61,10 @@ func (c *Config) OwnToken() string {
 	return ""
 }
 
-// Gate knows the callers. It is safe for concurrent use.
-type Gate struct {
-	// callers are kept by their token's digest, so that the time of a lookup says nothing about a token.
-	callers map[[sha256.Size]byte]*caller
-	anyone  *caller // nil if a token is needed
-}
-
-// NewGate checks the tokens. Its errors never quote one.
-func NewGate(cfg Config) (*Gate, error) {
-	if cfg.RateLimit < 0 {
-		return nil, fmt.Errorf("--rate-limit is %d: it must not be negative", cfg.RateLimit)
-	}
-	g := &Gate{callers: map[[sha256.Size]byte]*caller{}}
-	if cfg.Open() {
-		g.anyone = newCaller(cfg.RateLimit)
-		g.anyone.roles = Read | Write | Admin | Peer
-	}
-	for _, list := range []struct {
-		role, roles Role
-		tokens      []string
-	}{
-		{Read, Read, cfg.ReadTokens}, {Write, Read | Write, cfg.WriteTokens},
-		{Admin, Read | Write | Admin, cfg.AdminTokens}, {Peer, Read | Peer, cfg.peerTokens()},
-	} {
-		for i, token := range list.tokens {
-			if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-				return nil, fmt.Errorf("token %d of --%s-token must be printable ASCII with no space; look for a stray comma or newline", i+1, roleNames[list.role])
-			}
-			digest := sha256.Sum256([]byte(token))
-			if g.callers[digest] == nil {
-				g.callers[digest] = newCaller(cfg.RateLimit)
-			} else if list.role != Peer {
-				return nil, fmt.Errorf("token %d of --%s-token is listed twice; give each token one role", i+1, roleNames[list.role])
-			}
-			g.callers[digest].roles |= list.roles
-		}
-	}
-	return g, nil
-}
-
 var (
 	errNoToken    = status.Error(codes.Unauthenticated, "this node needs an access token")
 	errWrongToken = status.Error(codes.Unauthenticated, "this node does not know the access token")
 )
-
-// Admit returns a context that speaks for the holder of a token. If there is an error, Allow repeats it
-// for that context. An open gate ignores the token, so that clients can be given theirs before the nodes
-// ask for them.
-func (g *Gate) Admit(ctx context.Context, token string) (context.Context, error) {
-	c := g.anyone
-	if c == nil && token == "" {
-		return ctx, errNoToken
-	}
-	if c == nil {
-		if c = g.callers[sha256.Sum256([]byte(token))]; c == nil {
-			return context.WithValue(ctx, callerKey{}, stranger), errWrongToken
-		}
-	}
-	return context.WithValue(ctx, callerKey{}, c), nil
-}
 
 // Bearer returns the token in the value of an Authorization header, or "".
 func Bearer(header string) string {
@@ -133,7 +76,7 @@ func Bearer(header string) string {
 
 // A caller is everyone who holds one token.
 type caller struct {
-	roles  Role
+	roles  atomic.Uint32 // a Role, which is empty while the token is not listed
 	bucket *rate.Limiter // nil for no limit
 	mu     sync.Mutex
 }
@@ -152,13 +95,14 @@ func newCaller(perSecond int) *caller {
 
 // Allow fails unless the context's caller has the role, and room within its rate for n more keys or IDs.
 func Allow(ctx context.Context, role Role, n int64) error {
-	c, _ := ctx.Value(callerKey{}).(*caller)
-	switch {
-	case c == nil:
+	c := callerOf(ctx)
+	if c == nil {
 		return errNoToken
-	case c == stranger:
+	}
+	switch roles := Role(c.roles.Load()); {
+	case roles == 0:
 		return errWrongToken
-	case c.roles&role == 0:
+	case roles&role == 0:
 		return status.Errorf(codes.PermissionDenied, "this call needs a token with the %s role", roleNames[role])
 	case c.bucket == nil || n == 0:
 		return nil

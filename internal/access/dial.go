@@ -16,12 +16,19 @@ func DialOptions(token string, config *tls.Config) []grpc.DialOption {
 		options[0] = grpc.WithTransportCredentials(credentials.NewTLS(config))
 	}
 	if token != "" {
-		options = append(options, grpc.WithPerRPCCredentials(bearer{"authorization": "Bearer " + token}))
+		options = append(options, grpc.WithPerRPCCredentials(bearerOf(token)))
 	}
 	return options
 }
 
 type bearer map[string]string
+
+func bearerOf(token string) bearer {
+	if token == "" {
+		return nil
+	}
+	return bearer{"authorization": "Bearer " + token}
+}
 
 func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
 	return b, nil

@@ -19,6 +19,12 @@ type Config struct {
 	Pprof bool
 }
 
+// HostConfig checks this package's own settings, and returns the rest with the drivers of the stores.
+func HostConfig(cfg Config) (host.Config, error) {
+	cfg.Store = withDrivers(cfg.Store)
+	return cfg.Config, cfg.check()
+}
+
 // check covers what package host does not.
 func (c *Config) check() error {
 	if c.GRPC == "" {

@@ -2,11 +2,8 @@ package daemon
 
 import (
 	"context"
-	"crypto/tls"
-	"net"
 	"sync"
 
-	"github.com/seqd/seqd/internal/access"
 	"github.com/seqd/seqd/internal/host"
 	"github.com/seqd/seqd/internal/metrics"
 	"github.com/seqd/seqd/internal/node"
@@ -21,8 +18,6 @@ import (
 type doors struct {
 	host    *host.Host
 	cfg     *Config
-	gate    *access.Gate
-	tls     *tls.Config // nil for plain ports
 	metrics *metrics.Registry
 
 	grpcPort, httpPort, respPort *intake.Listener // nil if off
@@ -32,7 +27,7 @@ type doors struct {
 }
 
 func newDoors(h *host.Host, cfg *Config) *doors {
-	return &doors{host: h, cfg: cfg, gate: h.Gate, tls: h.TLS, grpcPort: h.GRPC, metrics: metrics.New(cfg.Version)}
+	return &doors{host: h, cfg: cfg, grpcPort: h.GRPC, metrics: metrics.New(cfg.Version)}
 }
 
 func (d *doors) listen(ctx context.Context) (err error) {
@@ -49,17 +44,10 @@ func (d *doors) listen(ctx context.Context) (err error) {
 		}
 	}
 	if d.httpPort != nil {
-		d.http = server.NewHTTP(d.secure(d.httpPort), cfg.HTTP, d.gate, server.Monitor{Metrics: d.metrics, Pprof: cfg.Pprof}, cfg.Log)
+		d.http = server.NewHTTP(d.host.Secure(d.httpPort), cfg.HTTP, d.host.Gate, server.Monitor{Metrics: d.metrics, Pprof: cfg.Pprof}, cfg.Log)
 		d.host.Serve(d.http.Serve)
 	}
 	return nil
-}
-
-func (d *doors) secure(l net.Listener) net.Listener {
-	if d.tls == nil {
-		return l
-	}
-	return tls.NewListener(l, d.tls)
 }
 
 func (d *doors) Measure(st store.Store) store.Store { return d.metrics.AddStore(st) }

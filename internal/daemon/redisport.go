@@ -17,13 +17,13 @@ type RedisPort struct {
 }
 
 func (d *doors) openRESP(svc *service.Service) {
-	cfg := resp.Config{Gate: d.gate, Version: d.cfg.Version, IgnoreExpire: d.cfg.RESPIgnoreExpire, TLS: d.tls != nil}
+	cfg := resp.Config{Gate: d.host.Gate, Version: d.cfg.Version, IgnoreExpire: d.cfg.RESPIgnoreExpire, TLS: d.host.HasTLS()}
 	if d.cfg.RESPCluster {
 		cfg.ClusterAddress = d.clusterAddress()
 		d.cfg.Log.Info("describing this node to cluster-mode Redis clients", "address", cfg.ClusterAddress)
 	}
 	d.resp = resp.New(svc, cfg)
-	d.serving.Go(func() { d.resp.Serve(d.secure(d.respPort)) })
+	d.serving.Go(func() { d.resp.Serve(d.host.Secure(d.respPort)) })
 }
 
 // clusterAddress gives a wildcard the host by which peers know this node, which its certificate has to name anyway.

@@ -11,11 +11,11 @@ import (
 
 // Run serves until the context ends, and then drains.
 func Run(ctx context.Context, cfg Config) error {
-	if err := cfg.check(); err != nil {
+	hosted, err := HostConfig(cfg)
+	if err != nil {
 		return err
 	}
-	cfg.Store = withDrivers(cfg.Store)
-	h, err := host.New(ctx, cfg.Config)
+	h, err := host.New(ctx, hosted)
 	if err != nil {
 		return err
 	}

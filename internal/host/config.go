@@ -67,8 +67,7 @@ type Config struct {
 	Limits
 
 	Generators []generator.Definition
-	// NewGenerators delivers those that replace them while the node runs.
-	NewGenerators <-chan []generator.Definition
+	Reloading  Reloading
 
 	Version string
 	Log     *slog.Logger
@@ -148,6 +147,13 @@ func (c *Config) ifEmpty() string {
 	return cmp.Or(c.IfEmpty, "refuse")
 }
 
+func (c *Config) checkPeerToken() error {
+	if !c.Store.embedded() && !c.Access.Open() && c.Access.OwnToken() == "" {
+		return bad("nodes on a shared store call each other, and need a token for that: set --peer-token or --admin-token")
+	}
+	return nil
+}
+
 func (c *Config) check() error {
 	switch mode := c.ifEmpty(); {
 	case mode != "refuse" && mode != "create" && mode != "recover":
@@ -177,8 +183,8 @@ func (c *Config) check() error {
 	if _, _, err := net.SplitHostPort(c.GRPC); err != nil && c.GRPC != "" {
 		return bad("--grpc %q: use host:port", c.GRPC)
 	}
-	if !c.Store.embedded() && !c.Access.Open() && c.Access.OwnToken() == "" {
-		return bad("nodes on a shared store call each other, and need a token for that: set --peer-token or --admin-token")
+	if err := c.checkPeerToken(); err != nil {
+		return err
 	}
 	if c.Advertise != "" {
 		host, port, err := net.SplitHostPort(c.Advertise)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"net"
 	"sync"
 
 	"github.com/seqd/seqd/internal/access"
@@ -19,18 +20,17 @@ const Off = "off"
 // store is opened.
 type Ports struct {
 	Gate *access.Gate
-	// TLS is nil for plain ports.
-	TLS *tls.Config
 	// GRPC is nil for a node with no port.
 	GRPC *intake.Listener
 
-	cfg     *Config
-	peerTLS *tls.Config
-	budget  *intake.Budget
-	all     []*intake.Listener
-	closed  []string // the names of those that are off
-	door    *rpc.Door
-	serving sync.WaitGroup
+	cfg      *Config
+	trust    *access.Trust // nil for plain ports
+	identity *access.Identity
+	budget   *intake.Budget
+	all      []*intake.Listener
+	closed   []string // the names of those that are off
+	door     *rpc.Door
+	serving  sync.WaitGroup
 	// failed ends if a port stops accepting connections.
 	failed context.Context
 	fail   context.CancelCauseFunc
@@ -48,12 +48,10 @@ func (p *Ports) listenOnGRPC(ctx context.Context) (err error) {
 	if p.Gate, err = access.NewGate(cfg.Access); err != nil {
 		return bad("%v", err)
 	}
-	if p.TLS, err = cfg.TLS.Server(); err == nil && p.TLS != nil {
-		p.peerTLS, err = cfg.TLS.Client()
-	}
-	if err != nil {
+	if p.trust, err = access.NewTrust(cfg.TLS); err != nil {
 		return bad("%v", err)
 	}
+	p.identity = access.NewIdentity(cfg.Access.OwnToken(), p.trust)
 	p.GRPC, err = p.Listen(ctx, cfg.GRPC, intake.Port{Name: "grpc"})
 	switch {
 	case err != nil:
@@ -85,12 +83,23 @@ func (p *Ports) Listen(ctx context.Context, address string, port intake.Port) (*
 			"set --admin-token and --write-token, or pass --no-auth if the network is trusted", flag, address)
 	}
 	port.Budget, port.Log, port.MaxConnections = p.budget, p.cfg.Log, connectionLimit(p.cfg.MaxConnections)
-	if p.TLS != nil {
+	if p.HasTLS() {
 		port.Refusal = nil
 	}
 	limited := intake.Limit(l, port)
 	p.all = append(p.all, limited)
 	return limited, nil
+}
+
+// HasTLS is the same for all ports, and for as long as the node runs.
+func (p *Ports) HasTLS() bool { return p.trust != nil }
+
+// Secure puts the node's TLS, if it has any, on a port.
+func (p *Ports) Secure(l net.Listener) net.Listener {
+	if !p.HasTLS() {
+		return l
+	}
+	return tls.NewListener(p.trust.Track(l), p.trust.Server())
 }
 
 // Serve runs a door's loop in the background. If that fails, the node drains.
@@ -104,11 +113,16 @@ func (p *Ports) Serve(accept func() error) {
 
 // openGRPC starts answering calls. register adds the peers' service.
 func (p *Ports) openGRPC(svc *service.Service, register func(*rpc.Door)) {
-	if p.GRPC != nil {
-		p.door = rpc.New(svc, rpc.Config{Gate: p.Gate, TLS: p.TLS, MaxStreams: p.cfg.MaxStreams})
-		register(p.door)
-		p.Serve(func() error { return p.door.Serve(p.GRPC) })
+	if p.GRPC == nil {
+		return
 	}
+	cfg, port := rpc.Config{Gate: p.Gate, MaxStreams: p.cfg.MaxStreams}, net.Listener(p.GRPC)
+	if p.HasTLS() { // gRPC makes its own handshakes
+		cfg.TLS, port = p.trust.Server(), p.trust.Track(port)
+	}
+	p.door = rpc.New(svc, cfg)
+	register(p.door)
+	p.Serve(func() error { return p.door.Serve(port) })
 }
 
 func (p *Ports) setReady(ready bool) {

@@ -111,7 +111,7 @@ func (h *Host) Run(ctx context.Context, front Front) error {
 	tasks.Go(func() { h.service.Run(running) })
 	tasks.Go(func() { st.watchSafety(running) })
 	tasks.Go(func() { h.dir.trackUse(running, st.place(), h.node.View) })
-	tasks.Go(func() { h.reconfigure(running) })
+	tasks.Go(func() { h.reloadWhenAsked(running) })
 
 	serving, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -132,7 +132,7 @@ func (h *Host) Run(ctx context.Context, front Front) error {
 
 func (h *Host) assemble(st *openedStore, groups int) {
 	cfg := h.cfg
-	h.pool = peer.NewPool(cfg.Lease, cfg.Access.OwnToken(), h.peerTLS)
+	h.pool = peer.NewPool(cfg.Lease, h.identity)
 	var peers node.Peers = h.pool
 	if h.GRPC == nil {
 		peers = unreachable{peers}
@@ -153,22 +153,6 @@ func (h *Host) assemble(st *openedStore, groups int) {
 		Node: h.node, Peers: h.pool, MaxAdvance: cfg.MaxAdvance, MaxWaiting: cfg.MaxWaiting, MaxWatches: cmp.Or(cfg.MaxWatches, cfg.MaxMemory/memoryPerWatch),
 		Version: cfg.Version, Address: cfg.Advertise, Lease: cfg.Lease, Store: st.status, Events: h.events,
 	})
-}
-
-// reconfigure applies each new set of generators. One that is refused leaves the last in place.
-func (h *Host) reconfigure(ctx context.Context) {
-	for {
-		select {
-		case defs := <-h.cfg.NewGenerators:
-			if err := h.node.Generators().Configure(defs); err != nil {
-				h.cfg.Log.Error("keeping the generators as they were", "error", err)
-			} else {
-				h.cfg.Log.Info("reloaded the generators", "count", len(defs))
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 // await reports whether a condition on the node came true before the context ended.

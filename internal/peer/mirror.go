@@ -27,7 +27,16 @@ func (p *Pool) Carry(to lease.Peer, l *standby.Link) {
 		defer conn.Close()
 		ctx, cancel := context.WithCancel(p.life)
 		defer cancel()
+		replaced := p.identity.Replaced()
 		go func() {
+			// A stream keeps the token that it began with. If it were cut when the standby drops that token,
+			// the two would race for the groups, so the link is ended in good order and another is made.
+			select {
+			case <-replaced:
+				l.End()
+			case <-l.Done():
+			case <-ctx.Done():
+			}
 			select {
 			case <-l.Done():
 				cancel()

@@ -4,7 +4,6 @@ package peer
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"slices"
 	"sync"
@@ -31,10 +30,10 @@ var errClosed = errors.New("this node is stopping")
 // wait out the backoff that its predecessor earned.
 type Pool struct {
 	dispatch.SystemClock
-	timeout time.Duration
-	secure  []grpc.DialOption
-	life    context.Context
-	end     context.CancelFunc
+	timeout  time.Duration
+	identity *access.Identity
+	life     context.Context
+	end      context.CancelFunc
 
 	mu      sync.Mutex
 	links   map[string]*link // nil once closed
@@ -55,9 +54,8 @@ type link struct {
 }
 
 // NewPool returns a Pool that gives up on a notice, or on a pull that has stalled, after the timeout.
-// It presents the token and uses TLS, if there is either.
-func NewPool(timeout time.Duration, token string, config *tls.Config) *Pool {
-	p := &Pool{timeout: timeout, secure: access.DialOptions(token, config), links: map[string]*link{}}
+func NewPool(timeout time.Duration, identity *access.Identity) *Pool {
+	p := &Pool{timeout: timeout, identity: identity, links: map[string]*link{}}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
 }
@@ -191,7 +189,7 @@ func (p *Pool) link(to lease.Peer) (*link, error) {
 }
 
 func (p *Pool) dial(to lease.Peer) (*grpc.ClientConn, error) {
-	return grpc.NewClient("passthrough:///"+to.Address, slices.Concat(p.secure, []grpc.DialOption{
+	return grpc.NewClient("passthrough:///"+to.Address, slices.Concat(p.identity.DialOptions(), []grpc.DialOption{
 		grpc.WithNoProxy(),
 		grpc.WithStaticStreamWindowSize(window),
 		grpc.WithStaticConnWindowSize(window),

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/seqd/seqd/allocator"
+	"github.com/seqd/seqd/internal/access"
 	"github.com/seqd/seqd/internal/dispatch"
 	"github.com/seqd/seqd/internal/lease"
 )
@@ -39,7 +40,7 @@ func TestAForwardOutlivesANodeThatLeftButNotOneThatWasExpelled(t *testing.T) {
 		Register(door, nil, owner)
 		go func() { _ = door.Serve(listener) }()
 		defer door.Stop()
-		pool := NewPool(time.Second, "", nil)
+		pool := NewPool(time.Second, access.NewIdentity("", nil))
 		defer pool.close()
 
 		to := lease.Peer{ID: "owner", Address: listener.Addr().String(), Lease: 3 * time.Second, Silent: silent}

@@ -43,9 +43,7 @@ type HTTP struct {
 // NewHTTP returns a door that refuses calls as unavailable until Open. The address is the listener's
 // as the operator wrote it.
 func NewHTTP(listener net.Listener, address string, gate *access.Gate, monitor Monitor, log *slog.Logger) *HTTP {
-	d := &HTTP{listener: listener, gate: gate, origins: newOriginGuard(listener.Addr(), address), monitor: monitor}
-	_, needsToken := gate.Admit(context.Background(), "")
-	d.origins.tokens = needsToken != nil
+	d := &HTTP{listener: listener, gate: gate, origins: newOriginGuard(listener.Addr(), address, gate.Open), monitor: monitor}
 	mux := d.mux()
 	d.server = http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

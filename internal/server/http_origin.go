@@ -16,13 +16,13 @@ type originGuard struct {
 	loopback    bool
 	// name is the host in --http, which the operator chose and so trusts.
 	name string
-	// tokens says that every guarded route needs a token, which a stranger's page does not have.
-	tokens bool
+	// open is false while every guarded route needs a token, which a stranger's page does not have.
+	open func() bool
 }
 
-func newOriginGuard(listening net.Addr, address string) *originGuard {
+func newOriginGuard(listening net.Addr, address string, open func() bool) *originGuard {
 	tcp, ok := listening.(*net.TCPAddr)
-	return &originGuard{loopback: ok && tcp.IP.IsLoopback(), name: hostname(address)}
+	return &originGuard{loopback: ok && tcp.IP.IsLoopback(), name: hostname(address), open: open}
 }
 
 func (g *originGuard) check(r *http.Request) error {
@@ -40,7 +40,7 @@ func (g *originGuard) check(r *http.Request) error {
 				"this node listens on loopback, and does not answer to the name %q; call it as localhost or by its IP, "+
 					"or have it listen on another address with --http", brief(r.Host))
 		}
-		if !g.tokens && strings.HasPrefix(r.Header.Get("Origin"), "http:") {
+		if g.open() && strings.HasPrefix(r.Header.Get("Origin"), "http:") {
 			return status.Error(codes.PermissionDenied,
 				"a web page may not call seqd by a host name while it has no tokens; call it from your backend, or open its status page by its IP")
 		}

@@ -11,8 +11,9 @@ import (
 )
 
 func TestOriginGuard(t *testing.T) {
-	loopback := newOriginGuard(&net.TCPAddr{IP: net.IPv4(127, 0, 1, 1)}, "laptop:7401")
-	wildcard := newOriginGuard(&net.TCPAddr{IP: net.IPv6unspecified}, ":7401")
+	open := func() bool { return true }
+	loopback := newOriginGuard(&net.TCPAddr{IP: net.IPv4(127, 0, 1, 1)}, "laptop:7401", open)
+	wildcard := newOriginGuard(&net.TCPAddr{IP: net.IPv6unspecified}, ":7401", open)
 	for _, c := range []struct {
 		name, host, origin, site string
 		onLoopback, onWildcard   bool
@@ -53,8 +54,7 @@ func TestOriginGuard(t *testing.T) {
 }
 
 func TestTheStatusPageMayUseAHostNameWhereTokensAreNeeded(t *testing.T) {
-	guard := newOriginGuard(&net.TCPAddr{IP: net.IPv6unspecified}, ":7401")
-	guard.tokens = true
+	guard := newOriginGuard(&net.TCPAddr{IP: net.IPv6unspecified}, ":7401", func() bool { return false })
 	for origin, want := range map[string]codes.Code{"http://seqd.test:7401": codes.OK, "http://page.test": codes.PermissionDenied} {
 		r := httptest.NewRequest(http.MethodPost, "http://seqd.test:7401/v1/sync", nil)
 		r.Header.Set("Origin", origin)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/seqd/seqd/allocator"
+	"github.com/seqd/seqd/internal/access"
 	"github.com/seqd/seqd/internal/watch"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
@@ -80,6 +81,9 @@ func (s *Service) syncWaiting(ctx context.Context, req *seqdv1.SyncRequest, wait
 	}
 	select {
 	case <-w.Ready():
+		if err := access.Allow(ctx, access.Read, 0); err != nil {
+			return nil, err // the token was removed during the wait
+		}
 		// The watcher may also have been ended. Either way a new reading is the answer.
 		c.attempt()
 		if c.Waits() {

@@ -103,6 +103,9 @@ func (w *Watch) Report(ctx context.Context, send func(*seqdv1.WatchResponse) err
 				reply.Changes = append(reply.Changes, &seqdv1.Change{Key: c.Name, KeyHash: c.Hash, Settled: c.Settled, State: watchStates[c.State]})
 			}
 		}
+		if err := access.Allow(ctx, access.Read, 0); err != nil {
+			return err // the token has been removed
+		}
 		if err := send(reply); err != nil {
 			return err
 		}

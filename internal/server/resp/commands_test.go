@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/seqd/seqd/internal/access"
 	"github.com/seqd/seqd/internal/service"
 )
 
@@ -19,13 +20,15 @@ func FuzzCommands(f *testing.F) {
 		f.Add([]byte(line))
 	}
 	door := &Door{commands: (&Config{IgnoreExpire: true, ClusterAddress: "a:1"}).commands()}
+	gate, _ := access.NewGate(access.Config{})
+	anyone, _ := gate.Admit(f.Context(), "")
 	f.Fuzz(func(t *testing.T, line []byte) {
 		args := bytes.Split(line, []byte(" "))
 		c := door.commands.lookup(args[0])
 		if c != nil && c.name != strings.ToLower(string(args[0])) {
 			t.Fatalf("%q was taken for %s", args[0], c.name)
 		}
-		st, err := (&session{door: door, admitted: true}).check(c, args)
+		st, err := (&session{door: door, ctx: anyone, admitted: true}).check(c, args)
 		if err != nil {
 			var out replies
 			out.fail(err)

@@ -131,6 +131,9 @@ func (s *session) do(b allocator.Batch) (*service.Call, error) {
 	if err == nil && call.Unanswered > 0 {
 		s.patience = briefly
 	}
+	if status.Code(err) == codes.Unauthenticated {
+		s.quit = true // a run of INCRs does not pass through check
+	}
 	return call, err
 }
 

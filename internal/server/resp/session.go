@@ -142,6 +142,9 @@ func (s *session) check(c *command, args [][]byte) (step, error) {
 		return step{}, refusal("NOAUTH Authentication required. Send a seqd token as the password.")
 	case c == nil:
 		return step{}, unsupported(args[0])
+	case !c.open && access.Allow(s.ctx, access.Read, 0) != nil:
+		s.quit = true // as Redis does to a deleted user, so that a pool logs in again
+		return step{}, refusal("NOAUTH this node no longer accepts the connection's token")
 	case len(args) < c.least || c.most > 0 && len(args) > c.most:
 		return step{}, refusal("ERR wrong number of arguments for '" + c.name + "' command")
 	case s.transaction != nil && c.outside:

@@ -27,6 +27,19 @@ type grpcGuard struct {
 func isHealth(method string) bool { return strings.HasPrefix(method, "/grpc.health.v1.") }
 func isPeers(method string) bool  { return strings.Contains(method, "seqd.peer.") }
 
+func leastRole(method string) access.Role {
+	if isPeers(method) {
+		return access.Peer
+	}
+	return access.Read
+}
+
+// rechecked reports whether each message of a call is held to its token, which may have been removed since the
+// headers. The service does that itself for the callers' busy methods.
+func rechecked(method string) bool {
+	return !strings.HasPrefix(method, "/seqd.v1.SequenceService/") && !isHealth(method)
+}
+
 // admit sees only a call's headers, so a stranger's request is refused before it is read.
 func (g *grpcGuard) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
 	if isHealth(call.FullMethodName) {
@@ -37,10 +50,7 @@ func (g *grpcGuard) admit(ctx context.Context, call *tap.Info) (context.Context,
 		token = access.Bearer(values[0])
 	}
 	ctx, _ = g.gate.Admit(ctx, token)
-	role := access.Read
-	if isPeers(call.FullMethodName) {
-		role = access.Peer
-	}
+	role := leastRole(call.FullMethodName)
 	err := access.Allow(ctx, role, 0)
 	if err != nil {
 		meterOf(ctx).Dropped()

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/seqd/seqd/internal/access"
 	"github.com/seqd/seqd/internal/server/cost"
 	"github.com/seqd/seqd/internal/server/intake"
 	"github.com/seqd/seqd/internal/service"
@@ -47,6 +48,8 @@ type metered struct {
 	meter   intake.Meter
 	in      inbound
 	out     outbound
+	// needs is the role that each message is checked for, if any.
+	needs access.Role
 
 	// A unary call keeps its room until it ends, and whole says that its request has arrived.
 	room  intake.Room
@@ -58,7 +61,18 @@ type metered struct {
 
 func newMetered(rpc grpc.ServerStream, svc *service.Service, call *grpc.StreamServerInfo) *metered {
 	meter := meterOf(rpc.Context())
-	return &metered{ServerStream: rpc, service: svc, call: call, meter: meter, out: outbound{meter: meter}}
+	m := &metered{ServerStream: rpc, service: svc, call: call, meter: meter, out: outbound{meter: meter}}
+	if rechecked(call.FullMethod) {
+		m.needs = leastRole(call.FullMethod)
+	}
+	return m
+}
+
+func (m *metered) allowed() error {
+	if m.needs == 0 {
+		return nil
+	}
+	return access.Allow(m.Context(), m.needs, 0)
 }
 
 func (m *metered) RecvMsg(into any) (err error) {
@@ -85,6 +99,9 @@ func (m *metered) receive(request proto.Message) error {
 	data := buffer.ReadOnlyData()
 	// The bytes stay on loan while the call queues for room.
 	defer m.meter.Received(len(data))
+	if err := m.allowed(); err != nil {
+		return err
+	}
 	// Calls keep their room while they wait for a standby, so two full nodes would wait for each other.
 	if m.call.IsClientStream && isPeers(m.call.FullMethod) {
 		return cost.Protobuf.Unmarshal(data, request)
@@ -132,6 +149,12 @@ func tagOf(data []byte) (tag uint64) {
 }
 
 func (m *metered) SendMsg(reply any) error {
+	// A unary call has had its effect, so it gets its reply.
+	if m.call.IsServerStream {
+		if err := m.allowed(); err != nil {
+			return err
+		}
+	}
 	m.out.reply, _ = reply.(proto.Message)
 	defer func() { m.out.reply = nil }() // the buffer keeps m.out alive
 	return m.ServerStream.SendMsg(&m.out)

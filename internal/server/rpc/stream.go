@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/seqd/seqd/internal/server/cost"
 	"github.com/seqd/seqd/internal/server/intake"
@@ -53,6 +55,9 @@ func (s *stream) read() error {
 			call, err = s.service.BeginStreamed(s.Context(), req)
 		}
 		switch reply := (&seqdv1.StreamResponse{Tag: req.GetTag()}); {
+		case status.Code(err) == codes.Unauthenticated: // the token has been removed
+			s.open.end()
+			return err
 		case err != nil:
 			reply.Error = service.Failure(err)
 			s.send(reply, nil)
