@@ -152,6 +152,14 @@ func (m *MySQL) Start(settings ...string) {
 // Kill ends the server as a crash does.
 func (m *MySQL) Kill() { m.process.end(os.Kill) }
 
+// Log is what the server has written since its last start.
+func (m *MySQL) Log() string {
+	m.t.Helper()
+	text, err := os.ReadFile(m.process.logPath)
+	must(m.t, err)
+	return string(text)
+}
+
 // URL logs in as seqd.
 func (m *MySQL) URL() string { return MySQLURL(m.Addr) }
 

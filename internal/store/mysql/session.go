@@ -89,6 +89,13 @@ func (c session) variables(ctx context.Context) (variables, error) {
 
 func (v variables) mariaDB() bool { return strings.Contains(v["version"], "MariaDB") }
 
+func (v variables) statusTable() string {
+	if v.mariaDB() {
+		return "information_schema.global_status"
+	}
+	return "performance_schema.global_status"
+}
+
 // checkPrimary refuses a server that is not the only one to take writes, as far as it can tell. It is
 // blind if the user may not ask whether the server replicates.
 func (c session) checkPrimary(ctx context.Context, v variables) (blind bool, err error) {
@@ -138,12 +145,8 @@ func (c session) begin(ctx context.Context) error {
 	if _, err := c.checkPrimary(ctx, v); err != nil {
 		return err
 	}
-	status := "performance_schema"
-	if v.mariaDB() {
-		status = "information_schema"
-	}
 	// Both terms count from the start of the statement, so every session gets the same difference.
-	set := "SET @seqd_own = ?, @seqd_started = (SELECT UNIX_TIMESTAMP() - CAST(variable_value AS SIGNED) FROM " + status + ".global_status WHERE variable_name = 'Uptime')"
+	set := "SET @seqd_own = ?, @seqd_started = (SELECT UNIX_TIMESTAMP() - CAST(variable_value AS SIGNED) FROM " + v.statusTable() + " WHERE variable_name = 'Uptime')"
 	if v["innodb_snapshot_isolation"] != "" {
 		set += ", innodb_snapshot_isolation = OFF" // it fails a lock that has waited for another's commit
 	}
