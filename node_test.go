@@ -18,6 +18,7 @@ import (
 	"github.com/seqd/seqd/internal/testenv"
 	"github.com/seqd/seqd/store/embedded"
 	"github.com/seqd/seqd/store/etcd"
+	"github.com/seqd/seqd/store/mysql"
 	"github.com/seqd/seqd/store/postgres"
 	"github.com/seqd/seqd/store/redis"
 )
@@ -153,6 +154,7 @@ func TestABadConfigIsNamedAndLeavesTheFolderFree(t *testing.T) {
 		"Redis URL":        func(c *seqd.Config) { c.Store = redis.Store("") },
 		"--redis-wait":     func(c *seqd.Config) { c.Store = redis.Store("", redis.Wait(-1)) },
 		"PostgreSQL URL":   func(c *seqd.Config) { c.Store = postgres.Store("") },
+		"MySQL URL":        func(c *seqd.Config) { c.Store = mysql.Store("") },
 		"etcd URL":         func(c *seqd.Config) { c.Store = etcd.Store("") },
 	} {
 		config := good

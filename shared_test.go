@@ -16,6 +16,7 @@ import (
 	"github.com/seqd/seqd/internal/testenv"
 	"github.com/seqd/seqd/store/embedded"
 	"github.com/seqd/seqd/store/etcd"
+	"github.com/seqd/seqd/store/mysql"
 	"github.com/seqd/seqd/store/postgres"
 	"github.com/seqd/seqd/store/redis"
 )
@@ -46,6 +47,7 @@ func TestALoneNodeOnEachSharedStore(t *testing.T) {
 	for name, start := range map[string]func(*testing.T) seqd.Store{
 		"redis":    func(t *testing.T) seqd.Store { return redis.Store(testenv.StartRedis(t).URL()) },
 		"postgres": func(t *testing.T) seqd.Store { return postgres.Store(testenv.StartPostgres(t).URL()) },
+		"mysql":    func(t *testing.T) seqd.Store { return mysql.Store(testenv.StartMySQL(t).URL()) },
 		"etcd":     func(t *testing.T) seqd.Store { return etcd.Store(testenv.StartEtcd(t).URL()) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"strings"
 	"testing"
 	"time"
@@ -8,7 +9,7 @@ import (
 	"github.com/seqd/seqd/internal/testenv"
 )
 
-// otherStore is a PostgreSQL or etcd server, and what can befall it.
+// otherStore is a PostgreSQL, MySQL or etcd server, and what can befall it.
 type otherStore struct {
 	addr string
 	// flag leads to the server at an address, which may be a proxy's.
@@ -19,6 +20,18 @@ type otherStore struct {
 
 func postgresFlag(addrs string) string { return "--store=" + testenv.PostgresURL(addrs) }
 
+func mysqlFlag(addrs string) string { return "--store=" + testenv.MySQLURL(addrs) }
+
+var otherMySQL = flag.Bool("other-mysql", false, "run the tests of MariaDB on the first build in SEQD_TEST_MYSQL_SERVERS, whose starts cost far more")
+
+func startMySQL(t *testing.T) *testenv.MySQL {
+	t.Helper()
+	if *otherMySQL {
+		return testenv.ExtraMySQLs(t)[0].Start(t)
+	}
+	return testenv.StartMySQL(t)
+}
+
 var otherStores = map[string]func(t *testing.T) otherStore{
 	"postgres": func(t *testing.T) otherStore {
 		p := testenv.StartPostgres(t)
@@ -26,6 +39,14 @@ var otherStores = map[string]func(t *testing.T) otherStore{
 			addr: p.Addr, flag: postgresFlag, backUp: p.Backup,
 			crash: func() { p.Kill(); p.Start() },
 			wipe:  func() { p.Do("DROP TABLE seqd_records") },
+		}
+	},
+	"mysql": func(t *testing.T) otherStore {
+		m := startMySQL(t)
+		return otherStore{
+			addr: m.Addr, flag: mysqlFlag, backUp: m.Backup,
+			crash: func() { m.Kill(); m.Start() },
+			wipe:  func() { m.Do("DROP TABLE seqd.seqd_records") },
 		}
 	},
 	"etcd": func(t *testing.T) otherStore {
@@ -63,7 +84,7 @@ func TestOtherStoresRideOutCrashesAndSilence(t *testing.T) {
 		link.blackHole()
 		for _, n := range r.nodes {
 			r.awaitOutage(n, "unreachable")
-			if shown := n.log() + n.status().String(); strings.Contains(shown, testenv.PostgresPassword) {
+			if shown := n.log() + n.status().String(); strings.Contains(shown, testenv.PostgresPassword) || strings.Contains(shown, testenv.MySQLPassword) {
 				t.Errorf("the password shows in:\n%s", shown)
 			}
 		}
@@ -110,7 +131,7 @@ func TestOtherStoresWipedRepeatNoID(t *testing.T) {
 	})
 }
 
-// Neither restore changes the history, so only the nodes' write counts show it, and it is not repaired.
+// None of these restores changes the history, so only the nodes' write counts show it, and it is not repaired.
 func TestOtherStoresRestoredRepeatNoID(t *testing.T) {
 	t.Parallel()
 	onOtherStores(t, func(t *testing.T, s otherStore) {
@@ -143,6 +164,29 @@ func TestOtherStoresPromotionOfALaggingStandbyRepeatsNoID(t *testing.T) {
 	r.requireRecovery(lost)
 }
 
+// With the nodes killed, only the history shows these losses.
+func TestOtherStoresMySQLPromotedOrLoadedFromADumpRepeatsNoID(t *testing.T) {
+	t.Parallel()
+	testenv.OnEachMySQL(t, func(t *testing.T, build testenv.MySQLBuild) {
+		primary := build.Start(t)
+		replica := primary.StartReplica()
+		r := startStoreRig(t, mysqlFlag(primary.Addr+","+replica.Addr))
+		lose := func(loss func()) {
+			r.leap()
+			r.killNodes()
+			loss()
+			lost := time.Now()
+			r.startNodes()
+			r.requireRecovery(lost)
+		}
+		replica.CatchUp(primary)
+		replica.Do("STOP REPLICA")
+		lose(func() { primary.Kill(); replica.Promote() })
+		replica.Backup()
+		lose(replica.LoadBackup)
+	})
+}
+
 func TestOtherStoresEtcdRestoredWithANewTokenNeedsNoOperator(t *testing.T) {
 	t.Parallel()
 	etcd := testenv.StartEtcd(t)
@@ -163,6 +207,7 @@ func TestOtherStoresBadSettings(t *testing.T) {
 		{"mongodb://u:s3cret@" + nowhere, fewUsers, "rediss+cluster://, postgres://, postgresql://, mysql://, mariadb://, etcd://, etcds://"},
 		{"password=s3cret", fewUsers, "must start with one of"},
 		{"postgres://u:s3cret@" + nowhere, "--redis-durable", "need a Redis"},
+		{"mysql://u:s3cret@" + nowhere, fewUsers, "a user, a host and a database"},
 		{"etcd://u:s3cret@" + nowhere, "--redis-wait=1", "need a Redis"},
 	} {
 		got := seqd(t, "init", "--store="+c.url, c.flag)

@@ -61,6 +61,20 @@ var storeEvents = map[string]storeEvent{
 		postgres := testenv.StartPostgres(t)
 		return postgresFlag(postgres.Addr), outage(postgres.Kill, func() { postgres.Start() })
 	},
+	"MySQL is down": func(t *testing.T) (string, func(*rideRig)) {
+		mysql := startMySQL(t)
+		return mysqlFlag(mysql.Addr), outage(mysql.Kill, func() { mysql.Start() })
+	},
+	"a lagging MySQL replica is promoted": func(t *testing.T) (string, func(*rideRig)) {
+		primary := startMySQL(t)
+		replica := primary.StartReplica()
+		return mysqlFlag(primary.Addr + "," + replica.Addr), func(r *rideRig) {
+			replica.CatchUp(primary)
+			replica.Do("STOP REPLICA")
+			r.leap()
+			r.repaired(func() { primary.Kill(); replica.Promote() })
+		}
+	},
 	"etcd is down": func(t *testing.T) (string, func(*rideRig)) {
 		etcd := testenv.StartEtcd(t)
 		return "--store=" + etcd.URL(), outage(etcd.Kill, etcd.Start)

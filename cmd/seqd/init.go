@@ -22,6 +22,7 @@ Use it only where no ID has ever been issued. If a store that was in use is
 now empty, run "seqd recover" instead, or old IDs will be issued again.`,
 		Example: `  seqd init --store redis://127.0.0.1:6379
   seqd init --store postgres://seqd@127.0.0.1/chat
+  seqd init --store mysql://seqd:PASSWORD@127.0.0.1/seqd
   seqd init --store etcd://127.0.0.1:2379 --namespace staging --users 1000000`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -22,7 +22,7 @@ import (
 type Store struct {
 	name      string // the redacted URL
 	namespace string
-	hosts     int
+	servers   *servers
 	pool      *sql.DB
 	// prepared is set while the table and the procedure are believed to exist.
 	prepared atomic.Bool
@@ -38,7 +38,7 @@ func Open(rawURL, namespace string) (*Store, error) {
 	pool.SetMaxOpenConns(sqldb.MaxConnections)
 	pool.SetMaxIdleConns(sqldb.MaxConnections)
 	pool.SetConnMaxLifetime(sessionLife)
-	return &Store{name: name, namespace: namespace, hosts: len(servers.hosts), pool: pool}, nil
+	return &Store{name: name, namespace: namespace, servers: servers, pool: pool}, nil
 }
 
 // String returns a form of the URL that is safe to log.

@@ -23,9 +23,9 @@ func TestReplicaIsRefusedUntilPromoted(t *testing.T) {
 		}
 		primary := build.Start(t, settings...)
 		replica := primary.StartReplica()
-		for _, format := range []string{"STATEMENT", "ROW"} {
+		for format, write := range map[string]func(*testing.T, *testenv.MySQL){"STATEMENT": contract, "ROW": gapsFailNoSwap} {
 			primary.Do("SET GLOBAL binlog_format = " + format)
-			t.Run(format, func(t *testing.T) { contract(t, primary) })
+			t.Run(format, func(t *testing.T) { write(t, primary) })
 			replica.CatchUp(primary)
 			if got, want := replica.Do(digestSQL), primary.Do(digestSQL); got != want {
 				t.Fatalf("with %s the replica has %s, and the primary %s", format, got, want)
@@ -54,7 +54,10 @@ func TestReplicaIsRefusedUntilPromoted(t *testing.T) {
 		replica.Promote()
 		primary.Do(semi + "timeout = 1")
 		storetest.Must(t, storetest.Put(t, both, first, "lost"))
-		storetest.RequireWarnings(t, both, noDoublewrite, "timed out")
+		storetest.RequireWarnings(t, open(t, testenv.MySQLURL(primary.Addr+","+primary.Addr)), noDoublewrite, "timed out")
+		if _, err := both.Safety(t.Context()); !errors.Is(err, store.ErrUnsafe) {
+			t.Errorf("with two primaries Safety returned %v", err)
+		}
 
 		// These stores' connections were checked while the server was the primary.
 		reader, writer := open(t, primary.URL()), open(t, primary.URL())

@@ -33,7 +33,7 @@ func (s *Store) Safety(ctx context.Context) (safety store.Safety, err error) {
 		if err != nil {
 			return err
 		}
-		setup := sqldb.Setup{Product: "MySQL", Replicated: s.hosts > 1 || replicas[0] != "0" || v.number("replicas_connected") > 0}
+		setup := sqldb.Setup{Product: "MySQL", Replicated: len(s.servers.hosts) > 1 || replicas[0] != "0" || v.number("replicas_connected") > 0}
 		if v.mariaDB() {
 			setup.Product = "MariaDB"
 		}
@@ -46,6 +46,9 @@ func (s *Store) Safety(ctx context.Context) (safety store.Safety, err error) {
 		}
 		return nil
 	})
+	if err == nil {
+		err = s.servers.checkOnePrimary(ctx)
+	}
 	return safety, err
 }
 
