@@ -5,29 +5,17 @@ import (
 	"testing"
 	"time"
 
-	bwmarrin "github.com/bwmarrin/snowflake"
-
 	"github.com/seqd/seqd/internal/lease"
 )
 
 // BenchmarkSnowflake reports the time per ID on the real clock. Twitter's layout allows one ID in 244 ns,
-// which bounds both sides. The wide one bounds neither, and so shows what a call costs.
+// which is the bound. The wide one shows what a call costs. loadtest/bench has the same for bwmarrin/snowflake.
 func BenchmarkSnowflake(b *testing.B) {
 	for _, layout := range []struct {
 		name                     string
 		workerBits, sequenceBits uint8
 	}{{"twitter", 10, 12}, {"wide", 1, 21}} {
-		b.Run(layout.name+"/bwmarrin", func(b *testing.B) {
-			bwmarrin.NodeBits, bwmarrin.StepBits = layout.workerBits, layout.sequenceBits
-			node, err := bwmarrin.NewNode(1)
-			if err != nil {
-				b.Fatal(err)
-			}
-			for b.Loop() {
-				node.Generate()
-			}
-		})
-		settings := fmt.Sprintf("layout=time:41 worker:%d sequence:%d; epoch=%d", layout.workerBits, layout.sequenceBits, bwmarrin.Epoch)
+		settings := fmt.Sprintf("layout=time:41 worker:%d sequence:%d; epoch=1288834974657", layout.workerBits, layout.sequenceBits)
 		for _, batch := range []int{1, 1000} {
 			b.Run(fmt.Sprint(layout.name, "/seqd-batch-", batch), func(b *testing.B) { benchmarkSet(b, settings, batch) })
 		}

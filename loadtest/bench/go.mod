@@ -3,6 +3,7 @@ module github.com/seqd/seqd/loadtest/bench
 go 1.26.0
 
 require (
+	github.com/bwmarrin/snowflake v0.3.0
 	github.com/dustin/go-humanize v1.1.0
 	github.com/redis/go-redis/v9 v9.24.0
 	github.com/redis/rueidis v1.0.80
