@@ -40,7 +40,7 @@ func (d *innerDoor) dial(options []client.Option) (*client.Client, error) {
 	return client.New("localhost:0", append(slices.Clone(options), client.WithTLS(nil), client.WithDialOptions(here))...)
 }
 
-func (*innerDoor) Measure(st store.Store) store.Store { return st }
+func (*innerDoor) Measure(_, _ *store.Tally) {}
 
 func (d *innerDoor) Open(n *node.Node, svc *service.Service) {
 	anyone, _ := access.NewGate(access.Config{}) // only a token can be wrong

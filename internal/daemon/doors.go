@@ -50,7 +50,7 @@ func (d *doors) listen(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *doors) Measure(st store.Store) store.Store { return d.metrics.AddStore(st) }
+func (d *doors) Measure(reads, writes *store.Tally) { d.metrics.AddStore(reads, writes) }
 
 func (d *doors) Open(n *node.Node, svc *service.Service) {
 	d.metrics.AddNode(&metrics.Node{Cluster: n, Service: svc, Lease: d.cfg.Lease, MaxMemory: d.cfg.MaxMemory, MaxHolds: d.cfg.MaxHolds})

@@ -31,8 +31,8 @@ const (
 
 // A Front is what the process adds to a node: further doors, and whatever watches it.
 type Front interface {
-	// Measure may wrap the store.
-	Measure(store.Store) store.Store
+	// Measure is shown the counts of the store's calls, before the first is made.
+	Measure(reads, writes *store.Tally)
 	// Open starts answering calls, once the node runs.
 	Open(*node.Node, *service.Service)
 	// Ready says that the node can answer every key.
@@ -94,6 +94,7 @@ func (h *Host) Run(ctx context.Context, front Front) error {
 	var recording sync.WaitGroup
 	defer recording.Wait()
 	defer st.Close()
+	front.Measure(&st.reads, &st.writes)
 	groups, err := st.prepare(ctx, cfg, h.dir)
 	if err != nil {
 		return err
@@ -138,7 +139,6 @@ func (h *Host) assemble(st *openedStore, groups int) {
 		peers = unreachable{peers}
 	}
 	leasing := st.leaseConfig()
-	leasing.Store = h.front.Measure(leasing.Store)
 	leasing.Address, leasing.Lease, leasing.Groups, leasing.Halt = cfg.Advertise, cfg.Lease, groups, cfg.OnStoreLoss == "halt"
 	leasing.Folder, leasing.Standby, leasing.Zone = h.dir.identity(), cfg.Standby, cfg.Zone
 	h.events = events.New(events.Config{

@@ -32,7 +32,7 @@ type openedStore struct {
 	timeout  time.Duration
 	log      *slog.Logger
 
-	reads, writes atomic.Int64
+	reads, writes store.Tally
 	safety        atomic.Pointer[store.Safety]
 }
 
@@ -57,15 +57,19 @@ func openStore(cfg StoreConfig, timeout time.Duration, log *slog.Logger) (*opene
 func (s *openedStore) Read(ctx context.Context, names []string) (store.Snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	s.reads.Add(1)
-	return s.Store.Read(ctx, names)
+	began := time.Now()
+	snapshot, err := s.Store.Read(ctx, names)
+	s.reads.Count(began, err)
+	return snapshot, err
 }
 
 func (s *openedStore) Swap(ctx context.Context, history string, changes []store.Change) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	s.writes.Add(1)
-	return s.Store.Swap(ctx, history, changes)
+	began := time.Now()
+	err := s.Store.Swap(ctx, history, changes)
+	s.writes.Count(began, err)
+	return err
 }
 
 func (s *openedStore) leaseConfig() lease.Config {
@@ -128,7 +132,7 @@ func (s *openedStore) status() *seqdv1.StoreStatus {
 	safety := s.safety.Load()
 	status := &seqdv1.StoreStatus{
 		Location: s.location, Safety: safety.Summary, Warnings: safety.Warnings, Error: safety.Fault,
-		Reads: s.reads.Load(), Writes: s.writes.Load(), RideOutMs: s.cfg.rideOut().Milliseconds(),
+		Reads: s.reads.Calls(), Writes: s.writes.Calls(), RideOutMs: s.cfg.rideOut().Milliseconds(),
 	}
 	if safety.Replicated && s.cfg.rideOut() < longRideOut {
 		status.Advice = []string{fmt.Sprintf("The store has replicas, and a failover can outlast --ride-out %v. Set --ride-out %.0fs on every node.",

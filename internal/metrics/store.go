@@ -1,8 +1,6 @@
 package metrics
 
 import (
-	"context"
-	"errors"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,57 +8,26 @@ import (
 	"github.com/seqd/seqd/internal/store"
 )
 
-// AddStore returns the store with its reads and writes measured. It is called once.
-func (r *Registry) AddStore(st store.Store) store.Store {
-	calls := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "seqd_store_calls_total", Help: "Round trips to the store. A conflict is a write that lost a race, which is normal.",
-	}, []string{"op", "result"})
+// AddStore shows the calls to the store. It is called once, before the first of them.
+func (r *Registry) AddStore(reads, writes *store.Tally) {
 	durations := prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "seqd_store_call_duration_seconds", Help: "Time of a round trip to the store.",
 		Buckets: []float64{.00025, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5},
 	}, []string{"op"})
-	r.registry.MustRegister(calls, durations)
-	measure := func(op string) storeOp {
-		return storeOp{calls.WithLabelValues(op, "ok"), calls.WithLabelValues(op, "error"), durations.WithLabelValues(op)}
+	r.registry.MustRegister(durations)
+	for op, tally := range map[string]*store.Tally{"read": reads, "write": writes} {
+		histogram := durations.WithLabelValues(op)
+		tally.Timed = func(took time.Duration) { histogram.Observe(took.Seconds()) }
 	}
-	return &measuredStore{st, measure("read"), measure("write"), calls.WithLabelValues("write", "conflict")}
-}
-
-type storeOp struct {
-	ok, failed prometheus.Counter
-	duration   prometheus.Observer
-}
-
-func (op storeOp) count(err error) {
-	if err != nil {
-		op.failed.Inc()
-	} else {
-		op.ok.Inc()
-	}
-}
-
-type measuredStore struct {
-	store.Store
-	read, write storeOp
-	conflicts   prometheus.Counter
-}
-
-func (s *measuredStore) Read(ctx context.Context, names []string) (store.Snapshot, error) {
-	began := time.Now()
-	snapshot, err := s.Store.Read(ctx, names)
-	s.read.duration.Observe(time.Since(began).Seconds())
-	s.read.count(err)
-	return snapshot, err
-}
-
-func (s *measuredStore) Swap(ctx context.Context, history string, changes []store.Change) error {
-	began := time.Now()
-	err := s.Store.Swap(ctx, history, changes)
-	s.write.duration.Observe(time.Since(began).Seconds())
-	if errors.As(err, new(*store.ConflictError)) {
-		s.conflicts.Inc()
-	} else {
-		s.write.count(err)
-	}
-	return err
+	r.collect(func(s scrape) {
+		calls := func(op, result string, count int64) {
+			s.counter("seqd_store_calls_total", "Round trips to the store. A conflict is a write that lost a race, which is normal.",
+				count, "op", op, "result", result)
+		}
+		calls("read", "ok", reads.OK.Load())
+		calls("read", "error", reads.Failed.Load())
+		calls("write", "ok", writes.OK.Load())
+		calls("write", "error", writes.Failed.Load())
+		calls("write", "conflict", writes.Conflicts.Load())
+	})
 }
