@@ -216,9 +216,7 @@ func (a *Allocator) serveOne(k group.Key, b *Batch, r *Result, now time.Duration
 func (a *Allocator) advance(k group.Key, b *Batch) (counter int64, o Outcome) {
 	s, to := &a.owned[k.Group], b.IDs[k.Position]
 	from, _ := s.group.Max(k.Key)
-	if from > s.group.Base() {
-		counter = from
-	}
+	counter = s.group.Counter(k.Key)
 	if b.skips(counter) {
 		return counter, Done
 	}

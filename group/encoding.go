@@ -15,13 +15,14 @@ var errMalformed = errors.New("malformed counters")
 // Append appends the group's base, counters and holds to data, for another process to carry on from. The
 // ceiling is left out, since only the store can vouch for one.
 //
-// The format is the base and the number of ranks; for each rank the number of counters; and for each
-// counter a 6-byte little-endian tag, then twice its distance from the base, plus 1 if it is only a
+// The format is the origin and the number of ranks; for each rank the number of counters; and for each
+// counter a 6-byte little-endian tag, then twice its distance from the origin, plus 1 if it is only a
 // bound. Three lists follow, each as its length and then key, reference, value and nanoseconds left
 // for each entry: open holds (ID, 0), ended holds (ID, 1 if committed), and idempotency tags (tag, twice
-// the ID plus 1 if it jumped). All but the 6-byte tags are unsigned varints.
+// the ID plus 1 if it jumped). Last comes the base, if that is not the origin; the first release, which
+// would take the origin for it, refuses such counters. All but the 6-byte tags are unsigned varints.
 func (g *Group) Append(data []byte) []byte {
-	data = binary.AppendUvarint(data, uint64(g.base))
+	data = binary.AppendUvarint(data, uint64(g.origin))
 	data = binary.AppendUvarint(data, uint64(len(g.counters.byRank)))
 	for rank := range g.counters.byRank {
 		t := &g.counters.byRank[rank]
@@ -29,12 +30,15 @@ func (g *Group) Append(data []byte) []byte {
 		eachIn(t.buckets(), func(tag uint64, value uint32) {
 			id, _ := g.decode(tag<<16|uint64(rank), value)
 			data = binary.LittleEndian.AppendUint64(data, tag)
-			data = binary.AppendUvarint(data[:len(data)-8+tagBytes], uint64(id-g.base)<<1|uint64(value&flagBound))
+			data = binary.AppendUvarint(data[:len(data)-8+tagBytes], uint64(id-g.origin)<<1|uint64(value&flagBound))
 		})
 	}
 	h := cmp.Or(g.holds, &holds{})
 	for _, memos := range [][]memo{h.list(), h.endings.log, h.repeats.log} {
 		data = appendMemos(data, memos, h.clock)
+	}
+	if g.base != g.origin {
+		data = binary.AppendUvarint(data, uint64(g.base))
 	}
 	return data
 }
@@ -69,7 +73,7 @@ func Decode(data []byte) (*Group, error) {
 		}
 		for range n {
 			key, value := d.tag()<<16|rank, d.number(1<<54)
-			g.write(key, g.counters.find(key), g.base+int64(value>>1), uint32(value&flagBound))
+			g.write(key, g.counters.find(key), g.origin+int64(value>>1), uint32(value&flagBound))
 		}
 	}
 	h := new(holds)
@@ -79,9 +83,14 @@ func Decode(data []byte) (*Group, error) {
 	if h.count+len(h.endings.log)+len(h.repeats.log) > 0 {
 		g.holds = h
 	}
+	if len(d.data) > 0 {
+		g.base = int64(d.number(1 << 53))
+		d.failed = d.failed || g.base <= g.origin
+	}
 	if d.failed || len(d.data) > 0 {
 		return nil, errMalformed
 	}
+	g.high = max(g.high, g.base)
 	g.ceiling = g.high
 	return g, nil
 }

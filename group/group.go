@@ -10,7 +10,7 @@ package group
 
 import "runtime"
 
-// A counter is kept as its distance from the base, in 22 bits beside two flags.
+// A counter is kept as its distance from the origin, in 22 bits beside two flags.
 const (
 	flagBound  = 1 << iota // the counter was advanced, and its ID has not been issued
 	flagWide               // the distance has more bits, which are in Group.wide and Group.wider
@@ -21,8 +21,9 @@ const (
 
 // Group is one group's state in memory. It is not safe for concurrent use.
 type Group struct {
-	// base ≤ every counter ≤ high ≤ ceiling.
-	base, high, ceiling int64
+	// origin ≤ the base and every counter ≤ high ≤ ceiling. The origin is the base, unless Regroup has put
+	// together slots that had different ones.
+	origin, base, high, ceiling int64
 
 	counters tables
 	// wide has the next 23 bits of a distance, and a flag that says that wider has the rest.
@@ -31,7 +32,7 @@ type Group struct {
 }
 
 // New returns a group in which every key stands at base, and which has no room until it is raised.
-func New(base int64) *Group { return &Group{base: base, high: base, ceiling: base} }
+func New(base int64) *Group { return &Group{origin: base, base: base, high: base, ceiling: base} }
 
 // Raise publishes a ceiling that the store has acknowledged. It never lowers one.
 func (g *Group) Raise(ceiling int64) { g.ceiling = max(g.ceiling, ceiling) }
@@ -67,6 +68,14 @@ func (g *Group) Next(key uint64, count int64) (first int64, jumped, ok bool) {
 // it is only a bound. Asking allocates nothing.
 func (g *Group) Max(key uint64) (id int64, exact bool) { return g.read(key, g.counters.find(key)) }
 
+// Counter returns the ID at which the key stands, or 0 if it has no counter.
+func (g *Group) Counter(key uint64) (id int64) {
+	if e := g.counters.find(key); e != nil {
+		id, _ = g.decode(key, e.value())
+	}
+	return id
+}
+
 // Advance raises the key to at least id. It reports false, and does nothing, if id is above the
 // ceiling.
 func (g *Group) Advance(key uint64, id int64) bool {
@@ -84,6 +93,7 @@ func (g *Group) Advance(key uint64, id int64) bool {
 // memory is free at once, where that of a group which is merely dropped waits for the collector.
 func (g *Group) Evict() {
 	g.base = g.high
+	g.origin = g.base
 	g.counters.free()
 	g.wide.free()
 	g.wider.free()
@@ -107,11 +117,11 @@ func (g *Group) decode(key uint64, value uint32) (id int64, exact bool) {
 		}
 	}
 	runtime.KeepAlive(g) // the counters may be in memory that goes with it
-	return g.base + distance, value&flagBound == 0
+	return g.origin + distance, value&flagBound == 0
 }
 
 func (g *Group) write(key uint64, e *entry, id int64, flags uint32) {
-	distance := id - g.base
+	distance := id - g.origin
 	value := uint32(distance)<<flagBits&valueMask | flags
 	if upper := distance >> narrowBits; upper != 0 {
 		wide := uint32(upper) << 1 & valueMask

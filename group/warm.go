@@ -97,12 +97,12 @@ func (w *Warmer) NextEach(groups []*Group, keys []Key, count int64, ids []int64)
 				continue
 			}
 			distance := int64(e.value() >> flagBits)
-			if *e&(flagBound|flagWide) != 0 || distance+count > min(g.high-g.base, 1<<narrowBits-1) {
+			if *e&(flagBound|flagWide) != 0 || distance+count > min(g.high-g.origin, 1<<narrowBits-1) {
 				rest = append(rest, k)
 				continue
 			}
 			*e += entry(count << flagBits)
-			ids[k.Position] = g.base + distance + 1
+			ids[k.Position] = g.origin + distance + 1
 		}
 	}
 	return rest

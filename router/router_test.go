@@ -103,3 +103,34 @@ func TestPlaceTakesAnyList(t *testing.T) {
 		t.Errorf("no nodes: %q", got)
 	}
 }
+
+func TestGrowMovesOnlyWhatTheNewGroupsNeed(t *testing.T) {
+	for _, sizes := range [][2]int{{1, 2}, {10, 10}, {10, 11}, {10, 1000}, {100, 200}, {1000, 1100}} {
+		from, _ := NewTable(sizes[0])
+		to, err := from.Grow(sizes[1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		moved, load := 0, make([]int, sizes[1])
+		for slot := range uint64(Slots) {
+			was, _ := from.Locate(slot)
+			now, _ := to.Locate(slot)
+			if load[now]++; now != was {
+				moved++
+			}
+			if now != was && now < sizes[0] {
+				t.Fatalf("%v: slot %d went from group %d to the old group %d", sizes, slot, was, now)
+			}
+		}
+		share := float64(Slots) / float64(sizes[1])
+		need := share * float64(sizes[1]-sizes[0])
+		t.Logf("%v: %d slots moved where %.0f must; the largest group has %.2f shares", sizes, moved, need, float64(slices.Max(load))/share)
+		if float64(moved) > need*1.07 || float64(slices.Max(load)) > share*1.5 {
+			t.Errorf("%v: too many slots moved, or too few", sizes)
+		}
+	}
+	table, _ := NewTable(2)
+	if _, err := table.Grow(1); err == nil {
+		t.Error("a table shrank")
+	}
+}

@@ -52,6 +52,24 @@ func NewTable(groups int) (*Table, error) {
 	return flatten(groups, func(slot int) int { return owners[slot] })
 }
 
+// Grow returns a table with more groups. The new ones take the slots that the ring gives them, and no other
+// slot moves, so no group that was there gains one.
+func (t *Table) Grow(groups int) (*Table, error) {
+	if groups < t.groups {
+		return nil, fmt.Errorf("%d groups: the table has %d, and can only grow", groups, t.groups)
+	}
+	ring, err := NewTable(groups)
+	if err != nil {
+		return nil, err
+	}
+	return flatten(groups, func(slot int) int {
+		if g := int(ring.slots[slot].group); g >= t.groups {
+			return g
+		}
+		return int(t.slots[slot].group)
+	})
+}
+
 func flatten(groups int, groupOf func(slot int) int) (*Table, error) {
 	t := &Table{groups: groups}
 	ranks := make([]uint16, groups)

@@ -11,11 +11,15 @@ import (
 )
 
 // A standing is a key's max, and the base of its group, where every key without a counter stands.
-type standing struct{ max, base int64 }
+type standing struct {
+	max, base int64
+	// exact tells a counter that is not above the base, as one can be after groups were added.
+	exact bool
+}
 
 // counter is 0 for a key that has none.
 func (s standing) counter() int64 {
-	if s.max > s.base {
+	if s.exact || s.max > s.base {
 		return s.max
 	}
 	return 0
@@ -45,7 +49,7 @@ func (s *Service) standings(ctx context.Context, hashes []uint64, timeout time.D
 			return nil, c.explain(c.result.Outcomes[i])
 		}
 		for i := range some {
-			found = append(found, standing{max: c.result.IDs[2*i], base: c.result.IDs[2*i+1]})
+			found = append(found, standing{max: c.result.IDs[2*i], base: c.result.IDs[2*i+1], exact: c.result.Outcomes[2*i] == allocator.Done})
 		}
 	}
 	return found, nil
