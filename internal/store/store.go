@@ -36,6 +36,13 @@ type Store interface {
 	Close() error
 }
 
+// Lister is a Store that can name its records. Only `seqd move` needs that.
+type Lister interface {
+	Store
+	// List returns the name of every record in the namespace, in any order.
+	List(ctx context.Context) ([]string, error)
+}
+
 // Snapshot is what a store held at one instant.
 type Snapshot struct {
 	// Values has one entry for each name asked for.

@@ -85,6 +85,13 @@ func (s *Store) Read(ctx context.Context, names []string) (store.Snapshot, error
 	return store.Snapshot{Values: values}, nil
 }
 
+// List implements store.Lister.
+func (s *Store) List(ctx context.Context) ([]string, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Keys(s.records)), errors.Join(ctx.Err(), s.stopped)
+}
+
 // Swap implements store.Store. It returns once the change is synced to disk.
 func (s *Store) Swap(ctx context.Context, history string, changes []store.Change) error {
 	if err := store.CheckChanges(changes); err != nil {

@@ -119,7 +119,7 @@ func as(credentials, rawURL string) string { return strings.Replace(rawURL, "//"
 func TestContractWithLeastPrivilege(t *testing.T) {
 	eachBuild(t, func(t *testing.T, b testenv.Build) {
 		eachForm(t, func(t *testing.T, urlOf func(*testenv.Redis) string) {
-			r, rules := b.StartRedis(t, "--requirepass", "other"), aclCommands
+			r, rules := b.StartRedis(t, "--requirepass", "other"), aclCommands+" +hkeys"
 			if strings.HasSuffix(t.Name(), outside) {
 				rules += " +multi +exec"
 			}

@@ -3,6 +3,7 @@ package storetest
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/seqd/seqd/internal/store"
@@ -55,6 +56,13 @@ func (m *Memory) Read(ctx context.Context, names []string) (store.Snapshot, erro
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.snapshot(names), nil
+}
+
+// List implements store.Lister.
+func (m *Memory) List(ctx context.Context) ([]string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Keys(m.records)), ctx.Err()
 }
 
 // Swap implements store.Store.

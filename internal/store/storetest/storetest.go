@@ -41,6 +41,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(newSubject(t, open)) })
 	}
+	t.Run("ListsItsOwnRecords", func(t *testing.T) { listsItsOwnRecords(newSubject(t, open), newSubject(t, open)) })
 	t.Run("NamespacesApart", func(t *testing.T) {
 		a, b := newSubject(t, open), newSubject(t, open)
 		a.apply(change("x", "", "a"))
