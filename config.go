@@ -83,7 +83,7 @@ func (c *Config) resolve() (cfg host.Config, err error) {
 	c.Store(&cfg.Store)
 	cfg.Store.DataDir, cfg.Store.Namespace = cmp.Or(c.DataDir, cfg.Store.DataDir), cmp.Or(c.Namespace, cfg.Store.Namespace)
 	cfg.Users, cfg.MaxMemory, cfg.Lease = cmp.Or(c.Users, cfg.Users), cmp.Or(c.MaxMemory, defaultMaxMemory), cmp.Or(c.Lease, cfg.Lease)
-	cfg.Log, cfg.Version = cmp.Or(c.Logger, slog.Default()), version()
+	cfg.Log, cfg.Version, cfg.UsersGiven = cmp.Or(c.Logger, slog.Default()), version(), c.Users != 0
 	if c.RideOut != 0 {
 		cfg.Store.RideOut = new(max(c.RideOut, 0))
 	}

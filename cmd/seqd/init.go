@@ -19,7 +19,8 @@ func newInitCommand() *cobra.Command {
 		Long: `Create a new store, in which every key starts at 1. One that exists is refused.
 
 Use it only where no ID has ever been issued. If a store that was in use is
-now empty, run "seqd recover" instead, or old IDs will be issued again.`,
+now empty, run "seqd recover" instead, or old IDs will be issued again. To
+bring a namespace from another store, run "seqd move" and no init.`,
 		Example: `  seqd init --store redis://127.0.0.1:6379
   seqd init --store postgres://seqd@127.0.0.1/chat
   seqd init --store mysql://seqd:PASSWORD@127.0.0.1/seqd

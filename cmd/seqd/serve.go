@@ -55,6 +55,7 @@ The log says what changed, and which other changes need a restart.`,
 				// Near the limit, garbage is collected sooner. The rest is for the program and the kernel's buffers.
 				debug.SetMemoryLimit(max(usable/4*3, config.MaxMemory/4*5))
 			}
+			config.UsersGiven = cmd.Flags().Changed("users")
 			config.Version = version()
 			config.Log = newLogger(cmd)
 			var stop func()

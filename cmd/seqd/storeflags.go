@@ -17,7 +17,7 @@ func addStoreFlags(flags *pflag.FlagSet, store *daemon.StoreConfig, users *int64
 	flags.StringVar(&store.Namespace, "namespace", defaults.Store.Namespace, "`name` that keeps this cluster apart from others in one store")
 	flags.BoolVar(&store.RedisDurable, "redis-durable", false, "declare that Redis has no replicas and syncs every write, so its restarts lose nothing")
 	flags.IntVar(&store.RedisWait, "redis-wait", 0, "`number` of Redis replicas that must confirm each write")
-	flags.Int64Var(users, "users", defaults.Users, "expected `number` of users; fixes the groups when a store is created")
+	flags.Int64Var(users, "users", defaults.Users, "expected `number` of users; sets the groups when a store is created")
 }
 
 // optionalDuration is a flag that is nil until it is given.

@@ -37,3 +37,9 @@ func Init(ctx context.Context, cfg StoreConfig, users int64, log *slog.Logger) (
 func Recover(ctx context.Context, cfg StoreConfig, users int64, nodesStopped bool, log *slog.Logger) (floor int64, err error) {
 	return host.Recover(ctx, withDrivers(cfg), users, nodesStopped, log)
 }
+
+// Move is host.Move between any stores.
+func Move(ctx context.Context, cfg host.MoveConfig) (host.Moved, error) {
+	cfg.From, cfg.To = withDrivers(cfg.From), withDrivers(cfg.To)
+	return host.Move(ctx, cfg)
+}

@@ -14,7 +14,7 @@ import (
 )
 
 // admit refuses a store that knows nothing of the IDs that were issued from this folder. A store knows
-// of them if it is in the same era or the same place, and is above them if it has been recovered since.
+// of them if it is in the same era or the same place, or was moved from that era, and is above them if it has been recovered since.
 func (s *openedStore) admit(ctx context.Context, dir *dataDir) error {
 	era, floor, err := lease.ReadEra(ctx, s)
 	if err != nil {
@@ -23,8 +23,12 @@ func (s *openedStore) admit(ctx context.Context, dir *dataDir) error {
 	if era == "" {
 		return nil // the store is being recovered or repaired, and there is nothing to compare yet
 	}
+	lineage, err := lease.Lineage(ctx, s)
+	if err != nil {
+		return fmt.Errorf("cannot use the store: %w", err)
+	}
 	for _, past := range s.pastUses(dir, era) {
-		if past.era != era && past.place != s.place() && floor <= past.until.UnixMicro() {
+		if past.era != era && !slices.Contains(lineage, past.era) && past.place != s.place() && floor <= past.until.UnixMicro() {
 			return s.refuse(past)
 		}
 	}
@@ -34,7 +38,8 @@ func (s *openedStore) admit(ctx context.Context, dir *dataDir) error {
 
 func (s *openedStore) refuse(past use) error {
 	return fmt.Errorf("%s shows that this data folder served from another store (%s), and this one (%s) could issue those IDs again. "+
-		"Check --store and --namespace. If the same keys are to go on here, run `seqd recover` on this store, which resumes above every earlier ID. "+
+		"Check --store and --namespace. If the same keys are to go on here, bring them to an empty namespace with `seqd move`; "+
+		"if the other store is lost, run `seqd recover` on this one, which resumes above every earlier ID. "+
 		"If they are other keys, give this node another --data-dir", past.file, cmp.Or(past.place, "era "+past.era), s.place())
 }
 

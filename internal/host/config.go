@@ -49,6 +49,7 @@ type StoreConfig struct {
 type Config struct {
 	Store       StoreConfig
 	Users       int64
+	UsersGiven  bool // Users is not just the default
 	IfEmpty     string
 	OnStoreLoss string
 

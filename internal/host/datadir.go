@@ -52,20 +52,24 @@ func (d *dataDir) hasCounters() bool {
 
 // load returns the counters that the last stop left, or nil. Doing without them is always safe.
 func (d *dataDir) load() *snapshot.Counters {
-	file, err := os.Open(d.counters())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	var counters *snapshot.Counters
-	if err == nil {
-		defer file.Close()
-		counters, err = snapshot.Decode(bufio.NewReaderSize(file, 1<<20))
-	}
+	counters, err := d.read()
 	if err != nil {
 		d.log.Warn("the counters file is damaged, so keys resume from their groups' ceilings: IDs jump once and stay in order. "+
 			"The file can be deleted; check the disk", "file", d.counters(), "error", err)
 	}
 	return counters
+}
+
+// read returns nil if there is no file.
+func (d *dataDir) read() (counters *snapshot.Counters, err error) {
+	file, err := os.Open(d.counters())
+	if err == nil {
+		defer file.Close()
+		counters, err = snapshot.Decode(bufio.NewReaderSize(file, 1<<20))
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return counters, err
 }
 
 // Save does not sync the folder: if the rename is lost, keys jump and nothing worse.

@@ -106,6 +106,10 @@ func (s *openedStore) prepare(ctx context.Context, cfg *Config, dir *dataDir) (i
 		return 0, err
 	}
 	if err == nil {
+		if cfg.UsersGiven && planned != groups {
+			s.log.Warn("--users disagrees with the store, which decides; with the nodes stopped, `seqd move --users` adds groups, and nothing removes them",
+				"users", cfg.Users, "groups_for_that", planned, "groups", groups)
+		}
 		return groups, s.admit(ctx, dir)
 	}
 	if cfg.ifEmpty() == "recover" {
@@ -123,5 +127,5 @@ func (s *openedStore) prepare(ctx context.Context, cfg *Config, dir *dataDir) (i
 	}
 	return 0, fmt.Errorf("%w (namespace %q, %s), and a new store looks the same as a wiped one. "+
 		"If it never issued an ID, run `seqd init`; otherwise run `seqd recover`, which resumes above every earlier ID. "+
-		"Give either the same --store or --data-dir", err, s.cfg.Namespace, s.location)
+		"Give either the same --store or --data-dir. If its keys are in another store, bring them with `seqd move` instead", err, s.cfg.Namespace, s.location)
 }

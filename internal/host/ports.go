@@ -31,7 +31,7 @@ type Ports struct {
 	closed   []string // the names of those that are off
 	door     *rpc.Door
 	serving  sync.WaitGroup
-	// failed ends if a port stops accepting connections.
+	// failed ends if a port stops accepting connections, or the namespace is fenced.
 	failed context.Context
 	fail   context.CancelCauseFunc
 }

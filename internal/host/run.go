@@ -82,7 +82,7 @@ func (h *Host) Close() {
 	h.dir.unlock()
 }
 
-// Run serves until the context ends or a port fails, and then drains.
+// Run serves until the context ends, a port fails or the namespace is fenced, and then drains.
 func (h *Host) Run(ctx context.Context, front Front) error {
 	cfg := h.cfg
 	h.front = front
@@ -117,6 +117,11 @@ func (h *Host) Run(ctx context.Context, front Front) error {
 	serving, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(h.failed, cancel)()
+	tasks.Go(func() {
+		if h.await(running, func() bool { return errors.Is(h.node.View().Err, lease.ErrFenced) }) {
+			h.fail(h.node.View().Err)
+		}
+	})
 	h.openGRPC(h.service, func(door *rpc.Door) { peer.Register(door, h.node, h.service) })
 	front.Open(h.node, h.service)
 	cfg.Log.Info("listening", append(h.addresses(), "store", st.location, "groups", groups, "version", cfg.Version)...)

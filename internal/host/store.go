@@ -72,6 +72,16 @@ func (s *openedStore) Swap(ctx context.Context, history string, changes []store.
 	return err
 }
 
+func (s *openedStore) List(ctx context.Context) ([]string, error) {
+	lister, ok := s.Store.(store.Lister)
+	if !ok {
+		return nil, fmt.Errorf("%s cannot list its records", s.location)
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	return lister.List(ctx)
+}
+
 func (s *openedStore) leaseConfig() lease.Config {
 	return lease.Config{
 		Store: s, Clock: s.cfg.Drivers.Clock, Random: rand.Uint64, Log: s.log,
@@ -83,7 +93,7 @@ func (s *openedStore) leaseConfig() lease.Config {
 func (s *openedStore) inspect(ctx context.Context) (groups int, err error) {
 	for giveUp := time.Now().Add(connectFor); ; {
 		groups, err = lease.Inspect(ctx, s)
-		if err == nil || errors.Is(err, lease.ErrEmpty) || errors.Is(err, lease.ErrFormat) ||
+		if err == nil || errors.Is(err, lease.ErrEmpty) || errors.Is(err, lease.ErrFormat) || errors.Is(err, lease.ErrFenced) ||
 			errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrUnsafe) {
 			return groups, err
 		}

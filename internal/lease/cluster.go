@@ -13,8 +13,10 @@ const (
 	rosterName = "nodes"
 	goneName   = "gone"
 	movesName  = "moves" // a token that every claim and release of a group rewrites
-	// segmentsName lists the segments that have a record, since a store cannot list its records.
+	// segmentsName lists the segments that have a record, since a node cannot list records.
 	segmentsName = "segments"
+	// lineageName lists the eras and attempts of the moves that brought the namespace here.
+	lineageName = "lineage"
 )
 
 // A member is an identity within an era, as "era/identity". Its records are named after it.

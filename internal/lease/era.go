@@ -13,6 +13,7 @@ const (
 const (
 	markRepairable = "repairable"
 	markRepaired   = "repaired"
+	markMoved      = "moved"
 )
 
 type era struct {
@@ -27,6 +28,10 @@ type era struct {
 	// repair is how it was opened, if so. origin is then the era that set that floor.
 	repair Repair
 	origin string
+	// former is the era whose ceilings a move carried into this one, and movedAfter is later than every
+	// reading of a clock in it.
+	former     string
+	movedAfter int64
 }
 
 // Repair is the nodes' writing back of what a store had lost.
@@ -55,21 +60,31 @@ func (e era) encode() string {
 	} else if e.repairable {
 		values = append(values, markRepairable)
 	}
+	if e.former != "" {
+		values = append(values, markMoved, e.former, decimal(e.movedAfter))
+	}
 	return encode(values...)
 }
 
 func parseEra(raw string) (era, error) {
+	if found, fenced := parseFence(raw); fenced {
+		return era{}, found.refusal()
+	}
 	f := scan(eraName, raw)
 	e := era{id: f.text(), stage: f.text(), floor: f.number(), history: f.text()}
 	if e.id == "" || e.stage != eraHalted && e.stage != eraWaiting && e.stage != eraOpen {
 		f.fail()
 	}
-	if f.more() {
+	for known := true; known && f.more(); {
 		switch f.text() {
 		case markRepairable:
 			e.repairable = !e.open()
 		case markRepaired:
 			e.origin, e.repair = f.text(), Repair{f.number(), f.number(), f.number(), f.number()}
+		case markMoved:
+			e.former, e.movedAfter = f.text(), f.number()
+		default:
+			known = false
 		}
 	}
 	return e, f.err

@@ -43,11 +43,12 @@ func (s *Session) hasLeft(e era) bool {
 
 // follows reports whether an open era is above all that this node has written in others. A recovery would
 // have set its floor above every earlier reading of this clock. A repair that did without this node had
-// expelled it, and read its ceilings.
+// expelled it, and read its ceilings. So had a move.
 func (n *Node) follows(e era) bool {
 	last := n.wrote.open
 	repaired := e.repair.After >= n.wrote.wall && (last.id == "" || e.origin == last.public() && e.repair.Number > last.repair.Number)
-	return e.floor >= n.wrote.wall || repaired || e.id == n.wrote.era.floorID()
+	moved := e.former != "" && e.former == last.public() && e.movedAfter >= n.wrote.wall
+	return e.floor >= n.wrote.wall || repaired || moved || e.id == n.wrote.era.floorID()
 }
 
 func (n *Node) enterEra(p *poll) {

@@ -81,6 +81,7 @@ type Node struct {
 	renewed     bool          // the last beat renewed the lease
 	writable    bool          // the store acknowledged a write of the last beat
 	benchedTill time.Duration // until then, take groups only if no other node can
+	fenced      error         // why the namespace was closed, once a poll has found it so
 	problem     string
 	left        bool
 }
@@ -147,7 +148,7 @@ func (n *Node) Beat(ctx context.Context) time.Duration {
 func (n *Node) beat(ctx context.Context) (time.Duration, error) {
 	watching := n.writable
 	n.renewed, n.writable = false, false
-	p, err := n.poll(ctx)
+	p, err := n.pollUnlessFenced(ctx)
 	if err != nil {
 		return 0, err
 	}

@@ -127,7 +127,7 @@ func (n *Node) forceEra(ctx context.Context) (err error) {
 			return err
 		}
 		p := &poll{history: snap.History, rawEra: snap.Values[0]}
-		if old, err := parseEra(p.rawEra); errors.Is(err, ErrFormat) {
+		if old, err := parseEra(p.rawEra); errors.Is(err, ErrFormat) || errors.Is(err, ErrFenced) {
 			return err
 		} else if err == nil {
 			p.era = era{id: old.id, floor: old.floor}

@@ -16,6 +16,11 @@ const (
 	opaque
 )
 
+const (
+	groupPrefix   = "g/"
+	segmentPrefix = "s/"
+)
+
 // Record is the last known state of something that has one owner and a ceiling. The methods of
 // Session keep it up to date. One goroutine calls them.
 type Record struct {
@@ -44,7 +49,7 @@ type Record struct {
 
 // GroupRecord returns the record of a group, not yet read.
 func GroupRecord(group int) *Record {
-	return &Record{Name: "g/" + strconv.Itoa(group), kind: announced}
+	return &Record{Name: groupPrefix + strconv.Itoa(group), kind: announced}
 }
 
 // WorkerRecord returns the record of a generator's worker ID, not yet read.
@@ -58,7 +63,9 @@ func ShardRecord(generator string, shard int64) *Record {
 }
 
 // SegmentRecord returns the record of a segment, not yet read.
-func SegmentRecord(generator string) *Record { return &Record{Name: "s/" + generator, kind: unowned} }
+func SegmentRecord(generator string) *Record {
+	return &Record{Name: segmentPrefix + generator, kind: unowned}
+}
 
 // blank returns a record of the same thing, with nothing in it.
 func (r *Record) blank() Record { return Record{Name: r.Name, kind: r.kind, acked: r.acked} }

@@ -153,7 +153,7 @@ func (n *Node) publish(err error) {
 	n.view.Store(v)
 
 	switch {
-	case err != nil && old.Err == nil:
+	case err != nil && old.Err == nil && n.fenced == nil:
 		n.cfg.Log.Warn("cannot renew the lease; retrying", "error", err)
 	case err == nil && old.Err != nil:
 		n.cfg.Log.Info("the store answers again")
