@@ -24,6 +24,7 @@ func newStatusCommand() *cobra.Command {
 		Short: "Show nodes, groups, leases and the store's health",
 		Long: `Show the cluster as one node sees it: the first in --addr that answers.
 
+Each node's state is its own word, so one that has died is NOT ANSWERING at once.
 This works while the store is down. Without --wait-standbys, the exit code says
 only whether a node answered; scripts should read "ready" and "problem" from
 --json. A node that rides out the store's absence has no problem, and "away_ms"
@@ -92,6 +93,13 @@ func formatStatus(s *seqdv1.StatusResponse) string {
 	default:
 		row("State", "serving")
 	}
+	if floor := s.GetRecoveryFloor(); floor > 0 {
+		when := "once that is put right"
+		if left := s.GetRecoveryLeftMs(); left > 0 {
+			when = fmt.Sprint("in about ", time.Duration(left+999)/1000*time.Second)
+		}
+		row("Recovery", "IDs resume %s; none will repeat, but every key and segment jumps to about %d", when, floor)
+	}
 	switch {
 	case s.GetEra() == "":
 		row("Era", "none")
@@ -124,7 +132,7 @@ func formatStatus(s *seqdv1.StatusResponse) string {
 		row("Health", "FAILING: %s", store.GetError())
 	}
 	if store.GetAwayMs() > 0 {
-		row("Away", "for %v, with --ride-out %v; the nodes below are as last seen", tenths(store.GetAwayMs()), tenths(store.GetRideOutMs()))
+		row("Away", "for %v, with --ride-out %v; the groups below are as last seen", tenths(store.GetAwayMs()), tenths(store.GetRideOutMs()))
 	}
 	if store.GetRepairs() > 0 {
 		row("Repair", "at %s the store had lost writes, and %s wrote back %s; no ID moved (%s in this era)",
@@ -149,7 +157,7 @@ func formatStatus(s *seqdv1.StatusResponse) string {
 		if node.GetSelf() {
 			id += " (this node)"
 		}
-		state := node.GetState()
+		state := standingOf(node, store)
 		if node.GetBadClock() {
 			state += ", BAD CLOCK"
 		}
@@ -164,4 +172,17 @@ func formatStatus(s *seqdv1.StatusResponse) string {
 	}
 	table.Flush()
 	return text.String()
+}
+
+// standingOf puts in capitals what needs attention. An older release reports only what the heartbeats last said.
+func standingOf(node *seqdv1.NodeStatus, store *seqdv1.StoreStatus) string {
+	switch standing := node.GetStanding(); {
+	case standing == node.GetState():
+		return standing
+	case standing != "":
+		return strings.ToUpper(standing)
+	case !store.GetHealthy() || node.GetSilentMs() > node.GetLeaseMs()/2:
+		return "last seen " + node.GetState()
+	}
+	return node.GetState()
 }

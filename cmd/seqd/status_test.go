@@ -10,14 +10,16 @@ func TestStatusOfANodeInTrouble(t *testing.T) {
 	got := formatStatus(&seqdv1.StatusResponse{
 		Version: "v1.0.0", Address: "10.0.0.5:7400", Problem: "the lease ran out",
 		Era: "ab12", Floor: 1_800_000_000_000_000, Groups: 1000, UnownedGroups: 400, Keys: 1_234_567, CounterBytes: 32 << 20, ClockAheadMs: -2500,
+		RecoveryFloor: 1_800_000_100_000_000, RecoveryLeftMs: 64_200,
 		Store: &seqdv1.StoreStatus{Location: "redis://db:6379", Error: "connection refused", Safety: "IDs jump after a restart", Warnings: []string{"no replica confirms writes"}},
 		Nodes: []*seqdv1.NodeStatus{
-			{Id: "n1", Address: "10.0.0.5:7400", State: "serving", Groups: 600, LeaseMs: 3000, Self: true, BadClock: true},
+			{Id: "n1", Address: "10.0.0.5:7400", State: "serving", Standing: "not serving", Groups: 600, LeaseMs: 3000, Self: true, BadClock: true},
 			{Id: "n2", Address: "10.0.0.6:7400", State: "joining", LeaseMs: 1500, SilentMs: 250},
 		},
 	})
 	const want = `Node      10.0.0.5:7400, seqd v1.0.0
 State     NOT SERVING: the lease ran out
+Recovery  IDs resume in about 1m5s; none will repeat, but every key and segment jumps to about 1800000100000000
 Era       ab12, floor 1800000000000000 (recovered at 2027-01-15T08:00:00Z)
 Groups    1000, of which 400 unowned
 Standbys  off, so a crash makes IDs jump; see --standby
@@ -30,9 +32,9 @@ Health    FAILING: connection refused
 Safety    IDs jump after a restart
 Warning   no replica confirms writes
 
-NODE            ADDRESS        STATE               GROUPS  LEASE  SILENT FOR
-n1 (this node)  10.0.0.5:7400  serving, BAD CLOCK  600     3s     0s
-n2              10.0.0.6:7400  joining             0       1.5s   250ms
+NODE            ADDRESS        STATE                   GROUPS  LEASE  SILENT FOR
+n1 (this node)  10.0.0.5:7400  NOT SERVING, BAD CLOCK  600     3s     0s
+n2              10.0.0.6:7400  last seen joining       0       1.5s   250ms
 `
 	if got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
@@ -59,7 +61,7 @@ Holds     0 open on this node
 
 Store     redis://db:6379
 Health    FAILING: connection refused
-Away      for 12.3s, with --ride-out 30s; the nodes below are as last seen
+Away      for 12.3s, with --ride-out 30s; the groups below are as last seen
 Repair    at 2027-01-15T08:00:00Z the store had lost writes, and 1 node wrote back 1,002 records; no ID moved (2 repairs in this era)
 Safety    A Redis primary.
 Advice    Set --ride-out 60s.

@@ -156,7 +156,7 @@ func (h *Host) assemble(st *openedStore, groups int) {
 	})
 	h.service = service.New(service.Config{
 		Node: h.node, Peers: h.pool, MaxAdvance: cfg.MaxAdvance, MaxWaiting: cfg.MaxWaiting, MaxWatches: cmp.Or(cfg.MaxWatches, cfg.MaxMemory/memoryPerWatch),
-		Version: cfg.Version, Address: cfg.Advertise, Lease: cfg.Lease, Store: st.status, Events: h.events,
+		Version: cfg.Version, Address: cfg.Advertise, Lease: cfg.Lease, Store: st.status, Events: h.events, MaxMemory: cfg.MaxMemory,
 	})
 }
 

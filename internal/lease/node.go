@@ -83,6 +83,7 @@ type Node struct {
 	benchedTill time.Duration // until then, take groups only if no other node can
 	fenced      error         // why the namespace was closed, once a poll has found it so
 	problem     string
+	recovery    *Recovery
 	left        bool
 }
 
@@ -131,7 +132,7 @@ func (n *Node) hurried() time.Duration { return n.period() / 4 }
 // publishes a new View, and returns how long to wait before the next call. One goroutine calls it.
 func (n *Node) Beat(ctx context.Context) time.Duration {
 	began := n.cfg.Clock().Mono
-	n.problem = ""
+	n.problem, n.recovery = "", nil
 	wait, err := n.beat(ctx)
 	if _, raced := errors.AsType[*store.ConflictError](err); raced {
 		// Another node got there first. Spread the retries, or many that start together collide again.

@@ -11,6 +11,13 @@ import (
 
 const problemLost = "the store has lost writes"
 
+// Recovery is a wait for a new floor, or for the clock to pass it.
+type Recovery struct {
+	// Floor is the floor, or what it will be about, and so the Unix time in microseconds at which IDs resume.
+	// It is 0 while that is up to an operator, or to a node with a better clock.
+	Floor int64
+}
+
 // beginEra is the first step of a repair or a recovery.
 func (n *Node) beginEra(ctx context.Context, p *poll, repairable bool) error {
 	n.problem = problemLost
@@ -79,22 +86,27 @@ func (n *Node) finishRecovery(ctx context.Context, p *poll) (time.Duration, erro
 	case p.era.open() && (s.phase == working || s.phase == joining && now.Wall > p.era.floor):
 		return n.period(), nil
 	case p.era.stage == eraHalted:
+		n.recovery = &Recovery{}
 		n.problem = "the store lost writes; halted until an operator runs `seqd recover`"
 		if n.View().Problem != n.problem {
 			n.cfg.Log.Error("halted until an operator runs `seqd recover`", "era", p.era.id)
 		}
 		return n.period(), nil
 	case p.era.open():
+		n.recovery = &Recovery{Floor: p.era.floor}
 		n.problem = "recovering from a loss of the store's data: waiting for the clock to pass the floor"
 		return time.Duration(max(p.era.floor-now.Wall, 0)+1000) * time.Microsecond, nil
 	}
 	n.problem = "recovering from a loss of the store's data: waiting for old leases to end"
-	if left := s.steadySince + n.floorWait() - now.Mono; left > 0 {
+	left := max(0, s.steadySince+n.floorWait()-now.Mono)
+	n.recovery = &Recovery{Floor: max(now.add(left+Skew).Wall, p.era.floor)}
+	if left > 0 {
 		n.problem += fmt.Sprintf(", %v more", left.Round(time.Second))
 		n.countDown(p, left, "nodes may be riding out the loss of the store's data")
 		return left, nil
 	}
 	if !n.clockAgrees(p) {
+		n.recovery = &Recovery{}
 		n.problem = "recovering from a loss of the store's data, but this clock is too far from the others to set the floor"
 		return n.period(), nil
 	}

@@ -26,6 +26,33 @@ func TestRecoveryWaitsSetsTheFloorAndWaitsAgain(t *testing.T) {
 	}
 }
 
+func TestARecoveryForetellsItsEnd(t *testing.T) {
+	for _, rideOut := range []time.Duration{0, time.Minute} {
+		r := newRig(t)
+		cfg := r.config(0)
+		cfg.RideOut = rideOut
+		r.Flush()
+		n := New(cfg)
+		var foretold []int64
+		for r.run(time.Second, n); !serves(n); r.run(time.Second, n) {
+			if recovery := n.View().Recovery; recovery != nil {
+				foretold = append(foretold, recovery.Floor)
+			}
+			if r.now > 2*time.Minute {
+				t.Fatalf("still not serving: %+v", n.View())
+			}
+		}
+		if len(foretold) < int(r.now.Seconds())-2 || n.View().Recovery != nil {
+			t.Errorf("a recovery of %v was shown for %d seconds, and is now %v", r.now, len(foretold), n.View().Recovery)
+		}
+		for _, floor := range foretold {
+			if off := time.Duration(floor-n.View().Floor) * time.Microsecond; off.Abs() > time.Second/2 {
+				t.Fatalf("with a ride-out of %v, a forecast was %v off", rideOut, off)
+			}
+		}
+	}
+}
+
 func TestHaltWaitsForTheOperator(t *testing.T) {
 	r := newRig(t)
 	cfg := r.config(0)
@@ -35,6 +62,9 @@ func TestHaltWaitsForTheOperator(t *testing.T) {
 	r.Flush()
 	if r.run(time.Minute, n); serves(n) {
 		t.Fatal("a halted node serves")
+	}
+	if recovery := n.View().Recovery; recovery == nil || recovery.Floor != 0 {
+		t.Errorf("a halted node foretells %v", recovery)
 	}
 	floor, err := r.recover()
 	r.must(err)

@@ -27,6 +27,8 @@ type View struct {
 	Renewed bool
 	// Problem says why the node may not serve, unless the reason is Err.
 	Problem string
+	// Recovery is nil unless one is under way.
+	Recovery *Recovery
 	// Err is what the store answered, if the beat failed.
 	Err error
 	// Left reports that Quit has taken effect.
@@ -129,7 +131,7 @@ func (n *Node) publish(err error) {
 	old := n.View()
 	v := &View{
 		Beat: old.Beat + 1, Session: n.session, Peers: n.listed(), Moves: n.moves, Whole: old.Whole,
-		Renewed: n.renewed, Problem: n.problem, Err: err, Left: n.left,
+		Renewed: n.renewed, Problem: n.problem, Recovery: n.recovery, Err: err, Left: n.left,
 		Recoveries: old.Recoveries, Repairs: old.Repairs, FailedBeats: old.FailedBeats, agreed: n.agreed, lastOpen: old.lastOpen,
 	}
 	if n.writable {

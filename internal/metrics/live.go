@@ -1,63 +1,52 @@
 package metrics
 
 import (
-	"strconv"
-	"time"
+	"context"
 
 	"github.com/seqd/seqd/internal/service"
 	"github.com/seqd/seqd/router"
 )
 
-var started = time.Now()
-
-// Live is what the status page draws. Its counts only rise, and the page takes their differences.
+// Live is what the status page draws.
 type Live struct {
-	// Run changes whenever some count may have started again from zero.
-	Run           string  `json:"run"`
-	UptimeSeconds float64 `json:"uptime_seconds"`
-	LeaseMarginMs int64   `json:"lease_margin_ms"`
-	MaxMemory     int64   `json:"max_memory,string"`
-
-	// Keys are by operation. Buckets counts the calls of all operations by latency.
-	Keys          map[string]string `json:"keys"`
-	Failures      int64             `json:"failures,string"`
-	BoundsSeconds []float64         `json:"bounds_seconds"`
-	Buckets       []string          `json:"buckets"`
-
+	LeaseMarginMs int64     `json:"lease_margin_ms"`
+	BoundsSeconds []float64 `json:"bounds_seconds"`
 	// Owners has each group's position in Nodes, which are identities, or -1.
 	Nodes  []string `json:"nodes"`
 	Owners []int32  `json:"owners"`
-	// Heat counts the keys asked of each group on this node, modulo 2^32. It is empty without a session.
-	Heat []uint32 `json:"heat"`
+	// Vitals are by identity, and lack the nodes that gave none.
+	Vitals map[string]vitals `json:"vitals"`
 }
 
-// Live reads the node.
-func (n *Node) Live() *Live {
-	routes, traffic := n.Cluster.Routes(), n.Service.Traffic()
-	live := &Live{
-		Run: strconv.FormatInt(started.UnixNano(), 36), UptimeSeconds: time.Since(started).Seconds(),
-		LeaseMarginMs: n.leaseMargin().Milliseconds(), MaxMemory: n.MaxMemory,
-		Keys: map[string]string{}, Nodes: []string{}, Owners: append([]int32{}, routes.Owners...), Heat: []uint32{},
+// vitals are the counts of a peerv1.VitalsResponse. The page takes the differences of the counts.
+type vitals struct {
+	Run           string            `json:"run"`
+	UptimeSeconds float64           `json:"uptime_seconds"`
+	Keys          map[string]int64  `json:"keys"`
+	Failures      int64             `json:"failures"`
+	Buckets       []int64           `json:"buckets"`
+	Heat          map[uint32]uint32 `json:"heat"`
+	Counters      int64             `json:"counters"`
+	CounterBytes  int64             `json:"counter_bytes"`
+	MaxMemory     int64             `json:"max_memory"`
+	OpenHolds     int64             `json:"open_holds"`
+	Unprotected   []uint32          `json:"unprotected"`
+}
+
+// Live reads the node, and asks its peers.
+func (n *Node) Live(ctx context.Context) *Live {
+	live := &Live{Nodes: []string{}, Vitals: map[string]vitals{}}
+	for id, v := range n.Service.Vitals(ctx) {
+		live.Vitals[id] = vitals{
+			Run: v.GetRun(), UptimeSeconds: float64(v.GetUptimeUs()) / 1e6, Keys: v.GetKeys(), Failures: v.GetFailures(),
+			Buckets: v.GetBuckets(), Heat: v.GetHeat(), Counters: v.GetCounters(), CounterBytes: v.GetCounterBytes(),
+			MaxMemory: v.GetMaxMemory(), OpenHolds: v.GetOpenHolds(), Unprotected: v.GetUnprotectedGroups(),
+		}
 	}
+	routes := n.Cluster.Routes()
+	live.LeaseMarginMs, live.Owners = n.leaseMargin().Milliseconds(), append([]int32{}, routes.Owners...)
 	for _, p := range routes.Nodes {
 		live.Nodes = append(live.Nodes, p.ID)
-	}
-	if routes.Allocator != nil && routes.Self >= 0 {
-		live.Run += routes.Nodes[routes.Self].ID
-		live.Heat = routes.Allocator.Heat()
-	}
-	var buckets [len(service.LatencyBounds) + 1]int64
-	for i, op := range traffic.Ops {
-		live.Keys[service.OpNames[i]] = strconv.FormatInt(op.Keys, 10)
-		for _, failed := range op.Failures {
-			live.Failures += failed
-		}
-		for b, calls := range op.Buckets {
-			buckets[b] += calls
-		}
-	}
-	for _, calls := range buckets {
-		live.Buckets = append(live.Buckets, strconv.FormatInt(calls, 10))
 	}
 	for _, bound := range service.LatencyBounds {
 		live.BoundsSeconds = append(live.BoundsSeconds, bound.Seconds())

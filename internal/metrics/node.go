@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"context"
 	"time"
 
 	"github.com/seqd/seqd/internal/lease"
@@ -22,7 +21,7 @@ type Node struct {
 func (r *Registry) AddNode(n *Node) {
 	r.node.Store(n)
 	r.collect(func(s scrape) {
-		status, _ := n.Service.Status(context.Background(), nil) // it reads only memory, and never fails
+		status := n.Service.OwnStatus()
 		s.lease(n, status)
 		s.ride(n, status.GetStore())
 		s.groups(n, status)

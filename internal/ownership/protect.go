@@ -228,14 +228,17 @@ func (h *holdings) countUnprotected() {
 	if !h.cfg.Standby {
 		return
 	}
-	var protected, unprotected int64
+	var protected int64
+	var without []uint32
 	for i := range h.groups {
 		if g := &h.groups[i]; g.cover == bound && !g.link.Ended() {
 			protected++
 		} else if held(g) {
-			unprotected++
+			without = append(without, uint32(i))
 		}
 	}
+	unprotected := int64(len(without))
+	h.counts.unprotected.Store(&without)
 	h.counts.Protected.Store(protected)
 	h.counts.Unprotected.Store(unprotected)
 	alone := unprotected > 0 && len(h.standbys.Nodes()) == 0 && !h.draining

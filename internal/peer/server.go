@@ -23,6 +23,7 @@ type Answerer interface {
 	RedisPort(era string) (address string, err error)
 	KnownEvents(era string, known uint64) (sections []string, err error)
 	DescribeGroup(era string, group int) (ownership.Description, error)
+	VitalsOf(id string) (*peerv1.VitalsResponse, error)
 }
 
 type server struct {

@@ -44,12 +44,12 @@ func (m *Monitor) scrape(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (m *Monitor) live(w http.ResponseWriter, _ *http.Request) error {
+func (m *Monitor) live(w http.ResponseWriter, r *http.Request) error {
 	node := m.Metrics.Node()
 	if node == nil {
 		return errStarting
 	}
-	writeValue(w, node.Live())
+	writeValue(w, node.Live(r.Context()))
 	return nil
 }
 

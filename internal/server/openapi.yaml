@@ -857,7 +857,7 @@ components:
     StatusResponse:
       type: object
       additionalProperties: false
-      required: [version, address, ready, problem, era, floor, groups, unowned_groups, nodes, store, keys, counter_bytes, open_holds, clock_ahead_ms, standby, unprotected_groups, standby_bytes]
+      required: [version, address, ready, problem, era, floor, groups, unowned_groups, nodes, store, keys, counter_bytes, open_holds, clock_ahead_ms, standby, unprotected_groups, standby_bytes, recovery_floor, recovery_left_ms]
       properties:
         version: {type: string, description: The release of this node.}
         address: {type: string, description: The gRPC address that this node advertises.}
@@ -878,14 +878,16 @@ components:
         standby: {type: boolean, description: Whether any node runs with --standby.}
         unprotected_groups: {type: integer, description: "If so, the cluster's groups that have no standby, or have yet to move to their node."}
         standby_bytes: {$ref: "#/components/schemas/Int64"}
+        recovery_floor: {type: string, pattern: "^[0-9]+$", description: "During a recovery, about the ID above which every key and segment will resume. Otherwise 0."}
+        recovery_left_ms: {type: string, pattern: "^[0-9]+$", description: "About how long that will take, or 0 while it waits for an operator or for a node with a better clock."}
     NodeStatus:
       type: object
       additionalProperties: false
-      required: [id, address, state, groups, lease_ms, silent_ms, self, bad_clock, standby, zone, protected_groups]
+      required: [id, address, state, groups, lease_ms, silent_ms, self, bad_clock, standby, zone, protected_groups, standing, problem]
       properties:
         id: {type: string}
         address: {type: string}
-        state: {type: string, description: "`joining`, `serving` or `leaving`; or `isolated`, for a new node that cannot exchange calls with the others."}
+        state: {type: string, description: "What its heartbeat last said: `joining`, `serving` or `leaving`; or `isolated`, for a new node that cannot exchange calls with the others."}
         groups: {type: integer}
         lease_ms: {type: integer}
         silent_ms: {type: integer, description: How long the answering node has watched this node's heartbeat stand still.}
@@ -894,6 +896,8 @@ components:
         standby: {type: boolean, description: Its --standby.}
         zone: {type: string, description: Its --zone.}
         protected_groups: {type: integer, description: How many of its groups have a standby.}
+        standing: {type: string, description: "How it stands now: a value of `state`, `riding out`, `not serving`, `not answering` or `unknown`."}
+        problem: {type: string, description: "Why it does not serve, if that is known."}
     StoreStatus:
       type: object
       additionalProperties: false

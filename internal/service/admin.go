@@ -57,8 +57,25 @@ func omitOusted(reply *seqdv1.RoutesResponse, routes *ownership.Routes) {
 }
 
 // Status is AdminService.Status.
-func (s *Service) Status(context.Context, *seqdv1.StatusRequest) (*seqdv1.StatusResponse, error) {
-	view, routes := s.cfg.Node.View(), s.cfg.Node.Routes()
+func (s *Service) Status(ctx context.Context, _ *seqdv1.StatusRequest) (*seqdv1.StatusResponse, error) {
+	view := s.cfg.Node.View()
+	answers := s.askPeers(ctx, view)
+	reply := s.statusAt(view)
+	for _, n := range reply.GetNodes() {
+		if n.GetSelf() {
+			n.Standing, n.Problem = ownStanding(reply, view.State()), reply.GetProblem()
+		} else {
+			n.Standing, n.Problem = peerStanding(n, answers[n.GetId()], view.Err == nil && view.Leased() && reply.GetStore().GetAwayMs() == 0)
+		}
+	}
+	return reply, nil
+}
+
+// OwnStatus is Status from memory alone, and so without the nodes' standings.
+func (s *Service) OwnStatus() *seqdv1.StatusResponse { return s.statusAt(s.cfg.Node.View()) }
+
+func (s *Service) statusAt(view *lease.View) *seqdv1.StatusResponse {
+	routes := s.cfg.Node.Routes()
 	reply := &seqdv1.StatusResponse{
 		Version: s.cfg.Version, Address: s.cfg.Address, Ready: s.Ready(), Era: view.Era, Floor: view.Floor,
 		Groups: int32(len(routes.Owners)), UnownedGroups: int32(routes.Unowned), Store: s.cfg.Store(),
@@ -66,6 +83,7 @@ func (s *Service) Status(context.Context, *seqdv1.StatusRequest) (*seqdv1.Status
 	}
 	s.describeOutage(reply.GetStore(), view)
 	describeRepair(reply.GetStore(), view.Repair)
+	describeRecovery(reply, view.Recovery)
 	switch {
 	case !view.Leased():
 		reply.Problem = cmp.Or(view.Problem, "the lease has run out, and the store does not renew it")
@@ -100,7 +118,7 @@ func (s *Service) Status(context.Context, *seqdv1.StatusRequest) (*seqdv1.Status
 	if reply.GetStandby() {
 		reply.UnprotectedGroups, reply.StandbyBytes = int32(routes.Unprotected(view.Peers)), s.cfg.Node.Groups().CopiedBytes()
 	}
-	return reply, nil
+	return reply
 }
 
 func (s *Service) describeOutage(store *seqdv1.StoreStatus, view *lease.View) {
@@ -125,4 +143,14 @@ func describeRepair(store *seqdv1.StoreStatus, repair lease.Repair) {
 	}
 	store.Repairs, store.RepairedRecords, store.RepairedNodes = repair.Number, repair.Records, repair.Nodes
 	store.RepairedAtMs = time.UnixMicro(repair.After).Add(-lease.Skew).UnixMilli()
+}
+
+func describeRecovery(reply *seqdv1.StatusResponse, r *lease.Recovery) {
+	switch {
+	case r == nil:
+	case r.Floor == 0:
+		reply.RecoveryFloor = time.Now().UnixMicro()
+	default:
+		reply.RecoveryFloor, reply.RecoveryLeftMs = r.Floor, max(1, time.Until(time.UnixMicro(r.Floor)).Milliseconds())
+	}
 }

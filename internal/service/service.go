@@ -20,6 +20,7 @@ import (
 type Peers interface {
 	dispatch.Peers
 	watch.Peers
+	vitalsAsker
 	AdvanceGenerator(ctx context.Context, to lease.Peer, trip dispatch.Trip, req *seqdv1.AdvanceGeneratorRequest) error
 	AskRedisPort(ctx context.Context, to lease.Peer, era string, limit time.Duration) (address string, err error)
 	AskEvents(ctx context.Context, to lease.Peer, era string, known uint64, limit time.Duration) (sections []string, err error)
@@ -39,10 +40,11 @@ type Config struct {
 	MaxWatches int64
 
 	// The rest is for Status.
-	Version string
-	Address string
-	Lease   time.Duration
-	Store   func() *seqdv1.StoreStatus
+	MaxMemory int64
+	Version   string
+	Address   string
+	Lease     time.Duration
+	Store     func() *seqdv1.StoreStatus
 }
 
 // Service answers calls. It is safe for concurrent use.
@@ -53,6 +55,7 @@ type Service struct {
 	feeds    *watch.Feeds
 	hub      *watch.Hub
 	meter    meter
+	roll     rollCall
 	redis    redisPorts
 	recalled recollection
 }

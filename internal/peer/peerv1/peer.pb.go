@@ -857,6 +857,197 @@ func (x *GreetResponse) GetMutual() bool {
 	return false
 }
 
+type VitalsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The identity of the node that the caller means to reach. Any other answers NOT_FOUND.
+	To            string `protobuf:"bytes,1,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VitalsRequest) Reset() {
+	*x = VitalsRequest{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VitalsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VitalsRequest) ProtoMessage() {}
+
+func (x *VitalsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VitalsRequest.ProtoReflect.Descriptor instead.
+func (*VitalsRequest) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *VitalsRequest) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+type VitalsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// These are as in seqd.v1.NodeStatus.
+	Standing string `protobuf:"bytes,1,opt,name=standing,proto3" json:"standing,omitempty"`
+	Problem  string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	// It changes whenever one of the counts below may have started again from zero.
+	Run      string `protobuf:"bytes,3,opt,name=run,proto3" json:"run,omitempty"`
+	UptimeUs int64  `protobuf:"varint,4,opt,name=uptime_us,json=uptimeUs,proto3" json:"uptime_us,omitempty"`
+	// What has come through its doors: keys by operation, those that failed, and calls by bucket of latency.
+	Keys     map[string]int64 `protobuf:"bytes,5,rep,name=keys,proto3" json:"keys,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Failures int64            `protobuf:"varint,6,opt,name=failures,proto3" json:"failures,omitempty"`
+	Buckets  []int64          `protobuf:"varint,7,rep,packed,name=buckets,proto3" json:"buckets,omitempty"`
+	// The keys that were asked of each group here, modulo 2^32. Groups at 0 are left out.
+	Heat map[uint32]uint32 `protobuf:"bytes,8,rep,name=heat,proto3" json:"heat,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// What it holds now.
+	Counters     int64 `protobuf:"varint,9,opt,name=counters,proto3" json:"counters,omitempty"`
+	CounterBytes int64 `protobuf:"varint,10,opt,name=counter_bytes,json=counterBytes,proto3" json:"counter_bytes,omitempty"`
+	MaxMemory    int64 `protobuf:"varint,11,opt,name=max_memory,json=maxMemory,proto3" json:"max_memory,omitempty"`
+	OpenHolds    int64 `protobuf:"varint,12,opt,name=open_holds,json=openHolds,proto3" json:"open_holds,omitempty"`
+	// Under --standby, its groups that have none.
+	UnprotectedGroups []uint32 `protobuf:"varint,13,rep,packed,name=unprotected_groups,json=unprotectedGroups,proto3" json:"unprotected_groups,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *VitalsResponse) Reset() {
+	*x = VitalsResponse{}
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VitalsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VitalsResponse) ProtoMessage() {}
+
+func (x *VitalsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VitalsResponse.ProtoReflect.Descriptor instead.
+func (*VitalsResponse) Descriptor() ([]byte, []int) {
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *VitalsResponse) GetStanding() string {
+	if x != nil {
+		return x.Standing
+	}
+	return ""
+}
+
+func (x *VitalsResponse) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+func (x *VitalsResponse) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+func (x *VitalsResponse) GetUptimeUs() int64 {
+	if x != nil {
+		return x.UptimeUs
+	}
+	return 0
+}
+
+func (x *VitalsResponse) GetKeys() map[string]int64 {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *VitalsResponse) GetFailures() int64 {
+	if x != nil {
+		return x.Failures
+	}
+	return 0
+}
+
+func (x *VitalsResponse) GetBuckets() []int64 {
+	if x != nil {
+		return x.Buckets
+	}
+	return nil
+}
+
+func (x *VitalsResponse) GetHeat() map[uint32]uint32 {
+	if x != nil {
+		return x.Heat
+	}
+	return nil
+}
+
+func (x *VitalsResponse) GetCounters() int64 {
+	if x != nil {
+		return x.Counters
+	}
+	return 0
+}
+
+func (x *VitalsResponse) GetCounterBytes() int64 {
+	if x != nil {
+		return x.CounterBytes
+	}
+	return 0
+}
+
+func (x *VitalsResponse) GetMaxMemory() int64 {
+	if x != nil {
+		return x.MaxMemory
+	}
+	return 0
+}
+
+func (x *VitalsResponse) GetOpenHolds() int64 {
+	if x != nil {
+		return x.OpenHolds
+	}
+	return 0
+}
+
+func (x *VitalsResponse) GetUnprotectedGroups() []uint32 {
+	if x != nil {
+		return x.UnprotectedGroups
+	}
+	return nil
+}
+
 type PromiseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The identities of the caller, and of the node that it means to reach.
@@ -871,7 +1062,7 @@ type PromiseRequest struct {
 
 func (x *PromiseRequest) Reset() {
 	*x = PromiseRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +1074,7 @@ func (x *PromiseRequest) String() string {
 func (*PromiseRequest) ProtoMessage() {}
 
 func (x *PromiseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[14]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +1087,7 @@ func (x *PromiseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromiseRequest.ProtoReflect.Descriptor instead.
 func (*PromiseRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{14}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PromiseRequest) GetFrom() string {
@@ -935,7 +1126,7 @@ type PromiseResponse struct {
 
 func (x *PromiseResponse) Reset() {
 	*x = PromiseResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1138,7 @@ func (x *PromiseResponse) String() string {
 func (*PromiseResponse) ProtoMessage() {}
 
 func (x *PromiseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[15]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1151,7 @@ func (x *PromiseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PromiseResponse.ProtoReflect.Descriptor instead.
 func (*PromiseResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{15}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{17}
 }
 
 type RoutesRequest struct {
@@ -973,7 +1164,7 @@ type RoutesRequest struct {
 
 func (x *RoutesRequest) Reset() {
 	*x = RoutesRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1176,7 @@ func (x *RoutesRequest) String() string {
 func (*RoutesRequest) ProtoMessage() {}
 
 func (x *RoutesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[16]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1189,7 @@ func (x *RoutesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesRequest.ProtoReflect.Descriptor instead.
 func (*RoutesRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{16}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RoutesRequest) GetEra() string {
@@ -1027,7 +1218,7 @@ type RoutesResponse struct {
 
 func (x *RoutesResponse) Reset() {
 	*x = RoutesResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1230,7 @@ func (x *RoutesResponse) String() string {
 func (*RoutesResponse) ProtoMessage() {}
 
 func (x *RoutesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[17]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1243,7 @@ func (x *RoutesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesResponse.ProtoReflect.Descriptor instead.
 func (*RoutesResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{17}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RoutesResponse) GetNodes() []*RoutesResponse_Node {
@@ -1081,7 +1272,7 @@ type GenerateRequest struct {
 
 func (x *GenerateRequest) Reset() {
 	*x = GenerateRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1284,7 @@ func (x *GenerateRequest) String() string {
 func (*GenerateRequest) ProtoMessage() {}
 
 func (x *GenerateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[18]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1297,7 @@ func (x *GenerateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerateRequest.ProtoReflect.Descriptor instead.
 func (*GenerateRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{18}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GenerateRequest) GetEra() string {
@@ -1146,7 +1337,7 @@ type GenerateResponse struct {
 
 func (x *GenerateResponse) Reset() {
 	*x = GenerateResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[19]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1349,7 @@ func (x *GenerateResponse) String() string {
 func (*GenerateResponse) ProtoMessage() {}
 
 func (x *GenerateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[19]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1362,7 @@ func (x *GenerateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GenerateResponse.ProtoReflect.Descriptor instead.
 func (*GenerateResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{19}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GenerateResponse) GetIds() []int64 {
@@ -1191,7 +1382,7 @@ type AdvanceGeneratorRequest struct {
 
 func (x *AdvanceGeneratorRequest) Reset() {
 	*x = AdvanceGeneratorRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[20]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1394,7 @@ func (x *AdvanceGeneratorRequest) String() string {
 func (*AdvanceGeneratorRequest) ProtoMessage() {}
 
 func (x *AdvanceGeneratorRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[20]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1407,7 @@ func (x *AdvanceGeneratorRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceGeneratorRequest.ProtoReflect.Descriptor instead.
 func (*AdvanceGeneratorRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{20}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AdvanceGeneratorRequest) GetEra() string {
@@ -1241,7 +1432,7 @@ type AdvanceGeneratorResponse struct {
 
 func (x *AdvanceGeneratorResponse) Reset() {
 	*x = AdvanceGeneratorResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[21]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1253,7 +1444,7 @@ func (x *AdvanceGeneratorResponse) String() string {
 func (*AdvanceGeneratorResponse) ProtoMessage() {}
 
 func (x *AdvanceGeneratorResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[21]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1266,7 +1457,7 @@ func (x *AdvanceGeneratorResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceGeneratorResponse.ProtoReflect.Descriptor instead.
 func (*AdvanceGeneratorResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{21}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{23}
 }
 
 type RedisPortRequest struct {
@@ -1278,7 +1469,7 @@ type RedisPortRequest struct {
 
 func (x *RedisPortRequest) Reset() {
 	*x = RedisPortRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[22]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1290,7 +1481,7 @@ func (x *RedisPortRequest) String() string {
 func (*RedisPortRequest) ProtoMessage() {}
 
 func (x *RedisPortRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[22]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1303,7 +1494,7 @@ func (x *RedisPortRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedisPortRequest.ProtoReflect.Descriptor instead.
 func (*RedisPortRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{22}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RedisPortRequest) GetEra() string {
@@ -1323,7 +1514,7 @@ type RedisPortResponse struct {
 
 func (x *RedisPortResponse) Reset() {
 	*x = RedisPortResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[23]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1335,7 +1526,7 @@ func (x *RedisPortResponse) String() string {
 func (*RedisPortResponse) ProtoMessage() {}
 
 func (x *RedisPortResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[23]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1348,7 +1539,7 @@ func (x *RedisPortResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedisPortResponse.ProtoReflect.Descriptor instead.
 func (*RedisPortResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{23}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RedisPortResponse) GetAddress() string {
@@ -1369,7 +1560,7 @@ type EventsRequest struct {
 
 func (x *EventsRequest) Reset() {
 	*x = EventsRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[24]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1381,7 +1572,7 @@ func (x *EventsRequest) String() string {
 func (*EventsRequest) ProtoMessage() {}
 
 func (x *EventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[24]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1394,7 +1585,7 @@ func (x *EventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventsRequest.ProtoReflect.Descriptor instead.
 func (*EventsRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{24}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *EventsRequest) GetEra() string {
@@ -1421,7 +1612,7 @@ type EventsResponse struct {
 
 func (x *EventsResponse) Reset() {
 	*x = EventsResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[25]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1433,7 +1624,7 @@ func (x *EventsResponse) String() string {
 func (*EventsResponse) ProtoMessage() {}
 
 func (x *EventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[25]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1446,7 +1637,7 @@ func (x *EventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventsResponse.ProtoReflect.Descriptor instead.
 func (*EventsResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{25}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *EventsResponse) GetSections() []string {
@@ -1466,7 +1657,7 @@ type DescribeGroupRequest struct {
 
 func (x *DescribeGroupRequest) Reset() {
 	*x = DescribeGroupRequest{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[26]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1478,7 +1669,7 @@ func (x *DescribeGroupRequest) String() string {
 func (*DescribeGroupRequest) ProtoMessage() {}
 
 func (x *DescribeGroupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[26]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1491,7 +1682,7 @@ func (x *DescribeGroupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeGroupRequest.ProtoReflect.Descriptor instead.
 func (*DescribeGroupRequest) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{26}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DescribeGroupRequest) GetEra() string {
@@ -1519,7 +1710,7 @@ type DescribeGroupResponse struct {
 
 func (x *DescribeGroupResponse) Reset() {
 	*x = DescribeGroupResponse{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[27]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1531,7 +1722,7 @@ func (x *DescribeGroupResponse) String() string {
 func (*DescribeGroupResponse) ProtoMessage() {}
 
 func (x *DescribeGroupResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[27]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1544,7 +1735,7 @@ func (x *DescribeGroupResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeGroupResponse.ProtoReflect.Descriptor instead.
 func (*DescribeGroupResponse) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{27}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DescribeGroupResponse) GetBase() int64 {
@@ -1573,7 +1764,7 @@ type RoutesResponse_Node struct {
 
 func (x *RoutesResponse_Node) Reset() {
 	*x = RoutesResponse_Node{}
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[28]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1585,7 +1776,7 @@ func (x *RoutesResponse_Node) String() string {
 func (*RoutesResponse_Node) ProtoMessage() {}
 
 func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
-	mi := &file_seqd_peer_v1_peer_proto_msgTypes[28]
+	mi := &file_seqd_peer_v1_peer_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1598,7 +1789,7 @@ func (x *RoutesResponse_Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoutesResponse_Node.ProtoReflect.Descriptor instead.
 func (*RoutesResponse_Node) Descriptor() ([]byte, []int) {
-	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{17, 0}
+	return file_seqd_peer_v1_peer_proto_rawDescGZIP(), []int{19, 0}
 }
 
 func (x *RoutesResponse_Node) GetId() string {
@@ -1688,7 +1879,32 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\"'\n" +
 	"\rGreetResponse\x12\x16\n" +
-	"\x06mutual\x18\x01 \x01(\bR\x06mutual\"r\n" +
+	"\x06mutual\x18\x01 \x01(\bR\x06mutual\"\x1f\n" +
+	"\rVitalsRequest\x12\x0e\n" +
+	"\x02to\x18\x01 \x01(\tR\x02to\"\xc3\x04\n" +
+	"\x0eVitalsResponse\x12\x1a\n" +
+	"\bstanding\x18\x01 \x01(\tR\bstanding\x12\x18\n" +
+	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x10\n" +
+	"\x03run\x18\x03 \x01(\tR\x03run\x12\x1b\n" +
+	"\tuptime_us\x18\x04 \x01(\x03R\buptimeUs\x12:\n" +
+	"\x04keys\x18\x05 \x03(\v2&.seqd.peer.v1.VitalsResponse.KeysEntryR\x04keys\x12\x1a\n" +
+	"\bfailures\x18\x06 \x01(\x03R\bfailures\x12\x18\n" +
+	"\abuckets\x18\a \x03(\x03R\abuckets\x12:\n" +
+	"\x04heat\x18\b \x03(\v2&.seqd.peer.v1.VitalsResponse.HeatEntryR\x04heat\x12\x1a\n" +
+	"\bcounters\x18\t \x01(\x03R\bcounters\x12#\n" +
+	"\rcounter_bytes\x18\n" +
+	" \x01(\x03R\fcounterBytes\x12\x1d\n" +
+	"\n" +
+	"max_memory\x18\v \x01(\x03R\tmaxMemory\x12\x1d\n" +
+	"\n" +
+	"open_holds\x18\f \x01(\x03R\topenHolds\x12-\n" +
+	"\x12unprotected_groups\x18\r \x03(\rR\x11unprotectedGroups\x1a7\n" +
+	"\tKeysEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a7\n" +
+	"\tHeatEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"r\n" +
 	"\x0ePromiseRequest\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12\x1f\n" +
@@ -1733,7 +1949,7 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\x05group\x18\x02 \x01(\rR\x05group\"E\n" +
 	"\x15DescribeGroupResponse\x12\x12\n" +
 	"\x04base\x18\x01 \x01(\x03R\x04base\x12\x18\n" +
-	"\astandby\x18\x02 \x01(\tR\astandby2\x9f\b\n" +
+	"\astandby\x18\x02 \x01(\tR\astandby2\xe4\b\n" +
 	"\vPeerService\x12F\n" +
 	"\aForward\x12\x1c.seqd.peer.v1.ForwardRequest\x1a\x1d.seqd.peer.v1.ForwardResponse\x12@\n" +
 	"\x05Nudge\x12\x1a.seqd.peer.v1.NudgeRequest\x1a\x1b.seqd.peer.v1.NudgeResponse\x12?\n" +
@@ -1741,7 +1957,8 @@ const file_seqd_peer_v1_peer_proto_rawDesc = "" +
 	"\bReceived\x12\x1d.seqd.peer.v1.ReceivedRequest\x1a\x1e.seqd.peer.v1.ReceivedResponse\x12G\n" +
 	"\x06Mirror\x12\x1b.seqd.peer.v1.MirrorRequest\x1a\x1c.seqd.peer.v1.MirrorResponse(\x010\x01\x12G\n" +
 	"\x06Follow\x12\x1b.seqd.peer.v1.FollowRequest\x1a\x1c.seqd.peer.v1.FollowResponse(\x010\x01\x12@\n" +
-	"\x05Greet\x12\x1a.seqd.peer.v1.GreetRequest\x1a\x1b.seqd.peer.v1.GreetResponse\x12F\n" +
+	"\x05Greet\x12\x1a.seqd.peer.v1.GreetRequest\x1a\x1b.seqd.peer.v1.GreetResponse\x12C\n" +
+	"\x06Vitals\x12\x1b.seqd.peer.v1.VitalsRequest\x1a\x1c.seqd.peer.v1.VitalsResponse\x12F\n" +
 	"\aPromise\x12\x1c.seqd.peer.v1.PromiseRequest\x1a\x1d.seqd.peer.v1.PromiseResponse\x12C\n" +
 	"\x06Routes\x12\x1b.seqd.peer.v1.RoutesRequest\x1a\x1c.seqd.peer.v1.RoutesResponse\x12I\n" +
 	"\bGenerate\x12\x1d.seqd.peer.v1.GenerateRequest\x1a\x1e.seqd.peer.v1.GenerateResponse\x12a\n" +
@@ -1762,7 +1979,7 @@ func file_seqd_peer_v1_peer_proto_rawDescGZIP() []byte {
 	return file_seqd_peer_v1_peer_proto_rawDescData
 }
 
-var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_seqd_peer_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*ForwardRequest)(nil),             // 0: seqd.peer.v1.ForwardRequest
 	(*ForwardResponse)(nil),            // 1: seqd.peer.v1.ForwardResponse
@@ -1778,62 +1995,70 @@ var file_seqd_peer_v1_peer_proto_goTypes = []any{
 	(*FollowResponse)(nil),             // 11: seqd.peer.v1.FollowResponse
 	(*GreetRequest)(nil),               // 12: seqd.peer.v1.GreetRequest
 	(*GreetResponse)(nil),              // 13: seqd.peer.v1.GreetResponse
-	(*PromiseRequest)(nil),             // 14: seqd.peer.v1.PromiseRequest
-	(*PromiseResponse)(nil),            // 15: seqd.peer.v1.PromiseResponse
-	(*RoutesRequest)(nil),              // 16: seqd.peer.v1.RoutesRequest
-	(*RoutesResponse)(nil),             // 17: seqd.peer.v1.RoutesResponse
-	(*GenerateRequest)(nil),            // 18: seqd.peer.v1.GenerateRequest
-	(*GenerateResponse)(nil),           // 19: seqd.peer.v1.GenerateResponse
-	(*AdvanceGeneratorRequest)(nil),    // 20: seqd.peer.v1.AdvanceGeneratorRequest
-	(*AdvanceGeneratorResponse)(nil),   // 21: seqd.peer.v1.AdvanceGeneratorResponse
-	(*RedisPortRequest)(nil),           // 22: seqd.peer.v1.RedisPortRequest
-	(*RedisPortResponse)(nil),          // 23: seqd.peer.v1.RedisPortResponse
-	(*EventsRequest)(nil),              // 24: seqd.peer.v1.EventsRequest
-	(*EventsResponse)(nil),             // 25: seqd.peer.v1.EventsResponse
-	(*DescribeGroupRequest)(nil),       // 26: seqd.peer.v1.DescribeGroupRequest
-	(*DescribeGroupResponse)(nil),      // 27: seqd.peer.v1.DescribeGroupResponse
-	(*RoutesResponse_Node)(nil),        // 28: seqd.peer.v1.RoutesResponse.Node
-	(*v1.GenerateRequest)(nil),         // 29: seqd.v1.GenerateRequest
-	(*v1.AdvanceGeneratorRequest)(nil), // 30: seqd.v1.AdvanceGeneratorRequest
+	(*VitalsRequest)(nil),              // 14: seqd.peer.v1.VitalsRequest
+	(*VitalsResponse)(nil),             // 15: seqd.peer.v1.VitalsResponse
+	(*PromiseRequest)(nil),             // 16: seqd.peer.v1.PromiseRequest
+	(*PromiseResponse)(nil),            // 17: seqd.peer.v1.PromiseResponse
+	(*RoutesRequest)(nil),              // 18: seqd.peer.v1.RoutesRequest
+	(*RoutesResponse)(nil),             // 19: seqd.peer.v1.RoutesResponse
+	(*GenerateRequest)(nil),            // 20: seqd.peer.v1.GenerateRequest
+	(*GenerateResponse)(nil),           // 21: seqd.peer.v1.GenerateResponse
+	(*AdvanceGeneratorRequest)(nil),    // 22: seqd.peer.v1.AdvanceGeneratorRequest
+	(*AdvanceGeneratorResponse)(nil),   // 23: seqd.peer.v1.AdvanceGeneratorResponse
+	(*RedisPortRequest)(nil),           // 24: seqd.peer.v1.RedisPortRequest
+	(*RedisPortResponse)(nil),          // 25: seqd.peer.v1.RedisPortResponse
+	(*EventsRequest)(nil),              // 26: seqd.peer.v1.EventsRequest
+	(*EventsResponse)(nil),             // 27: seqd.peer.v1.EventsResponse
+	(*DescribeGroupRequest)(nil),       // 28: seqd.peer.v1.DescribeGroupRequest
+	(*DescribeGroupResponse)(nil),      // 29: seqd.peer.v1.DescribeGroupResponse
+	nil,                                // 30: seqd.peer.v1.VitalsResponse.KeysEntry
+	nil,                                // 31: seqd.peer.v1.VitalsResponse.HeatEntry
+	(*RoutesResponse_Node)(nil),        // 32: seqd.peer.v1.RoutesResponse.Node
+	(*v1.GenerateRequest)(nil),         // 33: seqd.v1.GenerateRequest
+	(*v1.AdvanceGeneratorRequest)(nil), // 34: seqd.v1.AdvanceGeneratorRequest
 }
 var file_seqd_peer_v1_peer_proto_depIdxs = []int32{
 	4,  // 0: seqd.peer.v1.ReceivedRequest.pull:type_name -> seqd.peer.v1.PullRequest
-	28, // 1: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
-	29, // 2: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
-	30, // 3: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
-	0,  // 4: seqd.peer.v1.PeerService.Forward:input_type -> seqd.peer.v1.ForwardRequest
-	2,  // 5: seqd.peer.v1.PeerService.Nudge:input_type -> seqd.peer.v1.NudgeRequest
-	4,  // 6: seqd.peer.v1.PeerService.Pull:input_type -> seqd.peer.v1.PullRequest
-	6,  // 7: seqd.peer.v1.PeerService.Received:input_type -> seqd.peer.v1.ReceivedRequest
-	8,  // 8: seqd.peer.v1.PeerService.Mirror:input_type -> seqd.peer.v1.MirrorRequest
-	10, // 9: seqd.peer.v1.PeerService.Follow:input_type -> seqd.peer.v1.FollowRequest
-	12, // 10: seqd.peer.v1.PeerService.Greet:input_type -> seqd.peer.v1.GreetRequest
-	14, // 11: seqd.peer.v1.PeerService.Promise:input_type -> seqd.peer.v1.PromiseRequest
-	16, // 12: seqd.peer.v1.PeerService.Routes:input_type -> seqd.peer.v1.RoutesRequest
-	18, // 13: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
-	20, // 14: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
-	22, // 15: seqd.peer.v1.PeerService.RedisPort:input_type -> seqd.peer.v1.RedisPortRequest
-	24, // 16: seqd.peer.v1.PeerService.Events:input_type -> seqd.peer.v1.EventsRequest
-	26, // 17: seqd.peer.v1.PeerService.DescribeGroup:input_type -> seqd.peer.v1.DescribeGroupRequest
-	1,  // 18: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
-	3,  // 19: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
-	5,  // 20: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
-	7,  // 21: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
-	9,  // 22: seqd.peer.v1.PeerService.Mirror:output_type -> seqd.peer.v1.MirrorResponse
-	11, // 23: seqd.peer.v1.PeerService.Follow:output_type -> seqd.peer.v1.FollowResponse
-	13, // 24: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
-	15, // 25: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
-	17, // 26: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
-	19, // 27: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
-	21, // 28: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
-	23, // 29: seqd.peer.v1.PeerService.RedisPort:output_type -> seqd.peer.v1.RedisPortResponse
-	25, // 30: seqd.peer.v1.PeerService.Events:output_type -> seqd.peer.v1.EventsResponse
-	27, // 31: seqd.peer.v1.PeerService.DescribeGroup:output_type -> seqd.peer.v1.DescribeGroupResponse
-	18, // [18:32] is the sub-list for method output_type
-	4,  // [4:18] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	30, // 1: seqd.peer.v1.VitalsResponse.keys:type_name -> seqd.peer.v1.VitalsResponse.KeysEntry
+	31, // 2: seqd.peer.v1.VitalsResponse.heat:type_name -> seqd.peer.v1.VitalsResponse.HeatEntry
+	32, // 3: seqd.peer.v1.RoutesResponse.nodes:type_name -> seqd.peer.v1.RoutesResponse.Node
+	33, // 4: seqd.peer.v1.GenerateRequest.request:type_name -> seqd.v1.GenerateRequest
+	34, // 5: seqd.peer.v1.AdvanceGeneratorRequest.request:type_name -> seqd.v1.AdvanceGeneratorRequest
+	0,  // 6: seqd.peer.v1.PeerService.Forward:input_type -> seqd.peer.v1.ForwardRequest
+	2,  // 7: seqd.peer.v1.PeerService.Nudge:input_type -> seqd.peer.v1.NudgeRequest
+	4,  // 8: seqd.peer.v1.PeerService.Pull:input_type -> seqd.peer.v1.PullRequest
+	6,  // 9: seqd.peer.v1.PeerService.Received:input_type -> seqd.peer.v1.ReceivedRequest
+	8,  // 10: seqd.peer.v1.PeerService.Mirror:input_type -> seqd.peer.v1.MirrorRequest
+	10, // 11: seqd.peer.v1.PeerService.Follow:input_type -> seqd.peer.v1.FollowRequest
+	12, // 12: seqd.peer.v1.PeerService.Greet:input_type -> seqd.peer.v1.GreetRequest
+	14, // 13: seqd.peer.v1.PeerService.Vitals:input_type -> seqd.peer.v1.VitalsRequest
+	16, // 14: seqd.peer.v1.PeerService.Promise:input_type -> seqd.peer.v1.PromiseRequest
+	18, // 15: seqd.peer.v1.PeerService.Routes:input_type -> seqd.peer.v1.RoutesRequest
+	20, // 16: seqd.peer.v1.PeerService.Generate:input_type -> seqd.peer.v1.GenerateRequest
+	22, // 17: seqd.peer.v1.PeerService.AdvanceGenerator:input_type -> seqd.peer.v1.AdvanceGeneratorRequest
+	24, // 18: seqd.peer.v1.PeerService.RedisPort:input_type -> seqd.peer.v1.RedisPortRequest
+	26, // 19: seqd.peer.v1.PeerService.Events:input_type -> seqd.peer.v1.EventsRequest
+	28, // 20: seqd.peer.v1.PeerService.DescribeGroup:input_type -> seqd.peer.v1.DescribeGroupRequest
+	1,  // 21: seqd.peer.v1.PeerService.Forward:output_type -> seqd.peer.v1.ForwardResponse
+	3,  // 22: seqd.peer.v1.PeerService.Nudge:output_type -> seqd.peer.v1.NudgeResponse
+	5,  // 23: seqd.peer.v1.PeerService.Pull:output_type -> seqd.peer.v1.PullResponse
+	7,  // 24: seqd.peer.v1.PeerService.Received:output_type -> seqd.peer.v1.ReceivedResponse
+	9,  // 25: seqd.peer.v1.PeerService.Mirror:output_type -> seqd.peer.v1.MirrorResponse
+	11, // 26: seqd.peer.v1.PeerService.Follow:output_type -> seqd.peer.v1.FollowResponse
+	13, // 27: seqd.peer.v1.PeerService.Greet:output_type -> seqd.peer.v1.GreetResponse
+	15, // 28: seqd.peer.v1.PeerService.Vitals:output_type -> seqd.peer.v1.VitalsResponse
+	17, // 29: seqd.peer.v1.PeerService.Promise:output_type -> seqd.peer.v1.PromiseResponse
+	19, // 30: seqd.peer.v1.PeerService.Routes:output_type -> seqd.peer.v1.RoutesResponse
+	21, // 31: seqd.peer.v1.PeerService.Generate:output_type -> seqd.peer.v1.GenerateResponse
+	23, // 32: seqd.peer.v1.PeerService.AdvanceGenerator:output_type -> seqd.peer.v1.AdvanceGeneratorResponse
+	25, // 33: seqd.peer.v1.PeerService.RedisPort:output_type -> seqd.peer.v1.RedisPortResponse
+	27, // 34: seqd.peer.v1.PeerService.Events:output_type -> seqd.peer.v1.EventsResponse
+	29, // 35: seqd.peer.v1.PeerService.DescribeGroup:output_type -> seqd.peer.v1.DescribeGroupResponse
+	21, // [21:36] is the sub-list for method output_type
+	6,  // [6:21] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_seqd_peer_v1_peer_proto_init() }
@@ -1847,7 +2072,7 @@ func file_seqd_peer_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_seqd_peer_v1_peer_proto_rawDesc), len(file_seqd_peer_v1_peer_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

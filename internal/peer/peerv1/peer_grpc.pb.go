@@ -26,6 +26,7 @@ const (
 	PeerService_Mirror_FullMethodName           = "/seqd.peer.v1.PeerService/Mirror"
 	PeerService_Follow_FullMethodName           = "/seqd.peer.v1.PeerService/Follow"
 	PeerService_Greet_FullMethodName            = "/seqd.peer.v1.PeerService/Greet"
+	PeerService_Vitals_FullMethodName           = "/seqd.peer.v1.PeerService/Vitals"
 	PeerService_Promise_FullMethodName          = "/seqd.peer.v1.PeerService/Promise"
 	PeerService_Routes_FullMethodName           = "/seqd.peer.v1.PeerService/Routes"
 	PeerService_Generate_FullMethodName         = "/seqd.peer.v1.PeerService/Generate"
@@ -57,6 +58,8 @@ type PeerServiceClient interface {
 	Follow(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[FollowRequest, FollowResponse], error)
 	// Greet shows that one node can call another at its address. A new node takes no group before that.
 	Greet(ctx context.Context, in *GreetRequest, opts ...grpc.CallOption) (*GreetResponse, error)
+	// Vitals asks how the receiver stands, and for the counts that the status page draws.
+	Vitals(ctx context.Context, in *VitalsRequest, opts ...grpc.CallOption) (*VitalsResponse, error)
 	// Promise asks the receiver not to expel the caller for a while. A refusal is an error.
 	Promise(ctx context.Context, in *PromiseRequest, opts ...grpc.CallOption) (*PromiseResponse, error)
 	// Routes tells a node that cannot reach the store who has its groups now.
@@ -166,6 +169,16 @@ func (c *peerServiceClient) Greet(ctx context.Context, in *GreetRequest, opts ..
 	return out, nil
 }
 
+func (c *peerServiceClient) Vitals(ctx context.Context, in *VitalsRequest, opts ...grpc.CallOption) (*VitalsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(VitalsResponse)
+	err := c.cc.Invoke(ctx, PeerService_Vitals_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *peerServiceClient) Promise(ctx context.Context, in *PromiseRequest, opts ...grpc.CallOption) (*PromiseResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(PromiseResponse)
@@ -258,6 +271,8 @@ type PeerServiceServer interface {
 	Follow(grpc.BidiStreamingServer[FollowRequest, FollowResponse]) error
 	// Greet shows that one node can call another at its address. A new node takes no group before that.
 	Greet(context.Context, *GreetRequest) (*GreetResponse, error)
+	// Vitals asks how the receiver stands, and for the counts that the status page draws.
+	Vitals(context.Context, *VitalsRequest) (*VitalsResponse, error)
 	// Promise asks the receiver not to expel the caller for a while. A refusal is an error.
 	Promise(context.Context, *PromiseRequest) (*PromiseResponse, error)
 	// Routes tells a node that cannot reach the store who has its groups now.
@@ -302,6 +317,9 @@ func (UnimplementedPeerServiceServer) Follow(grpc.BidiStreamingServer[FollowRequ
 }
 func (UnimplementedPeerServiceServer) Greet(context.Context, *GreetRequest) (*GreetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Greet not implemented")
+}
+func (UnimplementedPeerServiceServer) Vitals(context.Context, *VitalsRequest) (*VitalsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Vitals not implemented")
 }
 func (UnimplementedPeerServiceServer) Promise(context.Context, *PromiseRequest) (*PromiseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Promise not implemented")
@@ -438,6 +456,24 @@ func _PeerService_Greet_Handler(srv interface{}, ctx context.Context, dec func(i
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(PeerServiceServer).Greet(ctx, req.(*GreetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PeerService_Vitals_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(VitalsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServiceServer).Vitals(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PeerService_Vitals_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServiceServer).Vitals(ctx, req.(*VitalsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -590,6 +626,10 @@ var PeerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Greet",
 			Handler:    _PeerService_Greet_Handler,
+		},
+		{
+			MethodName: "Vitals",
+			Handler:    _PeerService_Vitals_Handler,
 		},
 		{
 			MethodName: "Promise",

@@ -55,6 +55,9 @@ func attach(ctx context.Context, stop context.CancelFunc) error {
 	return chromedp.Do(ctx)
 }
 
+// For returns the same Chromium for a subtest, whose pages then end with it.
+func (b *Browser) For(t testing.TB) *Browser { return &Browser{t, b.ctx} }
+
 // Page is a window that shares no cookies or storage with another. Its methods fail the test on an
 // error, so they belong on the test's goroutine.
 type Page struct {

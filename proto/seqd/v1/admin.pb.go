@@ -227,9 +227,15 @@ type StatusResponse struct {
 	// third of a lease old.
 	UnprotectedGroups int32 `protobuf:"varint,16,opt,name=unprotected_groups,json=unprotectedGroups,proto3" json:"unprotected_groups,omitempty"`
 	// The bytes that the answering node's copies of other nodes' groups take.
-	StandbyBytes  int64 `protobuf:"varint,17,opt,name=standby_bytes,json=standbyBytes,proto3" json:"standby_bytes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	StandbyBytes int64 `protobuf:"varint,17,opt,name=standby_bytes,json=standbyBytes,proto3" json:"standby_bytes,omitempty"`
+	// While the node waits out a loss of the store's data that was not repaired, about the ID above which every key
+	// and segment will resume. Otherwise zero.
+	RecoveryFloor int64 `protobuf:"varint,18,opt,name=recovery_floor,json=recoveryFloor,proto3" json:"recovery_floor,omitempty"`
+	// About how long that will take. It is zero while the recovery waits for an operator, or for a node with a better
+	// clock; `problem` says which.
+	RecoveryLeftMs int64 `protobuf:"varint,19,opt,name=recovery_left_ms,json=recoveryLeftMs,proto3" json:"recovery_left_ms,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *StatusResponse) Reset() {
@@ -381,11 +387,26 @@ func (x *StatusResponse) GetStandbyBytes() int64 {
 	return 0
 }
 
+func (x *StatusResponse) GetRecoveryFloor() int64 {
+	if x != nil {
+		return x.RecoveryFloor
+	}
+	return 0
+}
+
+func (x *StatusResponse) GetRecoveryLeftMs() int64 {
+	if x != nil {
+		return x.RecoveryLeftMs
+	}
+	return 0
+}
+
 type NodeStatus struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Address string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
-	// "joining", "serving" or "leaving"; or "isolated", for a new node that cannot exchange calls with the others.
+	// What its heartbeat last said, even if it has died since: "joining", "serving" or "leaving"; or "isolated", for
+	// a new node that cannot exchange calls with the others.
 	State   string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
 	Groups  int32  `protobuf:"varint,4,opt,name=groups,proto3" json:"groups,omitempty"`
 	LeaseMs int32  `protobuf:"varint,5,opt,name=lease_ms,json=leaseMs,proto3" json:"lease_ms,omitempty"`
@@ -398,8 +419,14 @@ type NodeStatus struct {
 	Standby         bool   `protobuf:"varint,9,opt,name=standby,proto3" json:"standby,omitempty"`
 	Zone            string `protobuf:"bytes,10,opt,name=zone,proto3" json:"zone,omitempty"`
 	ProtectedGroups int32  `protobuf:"varint,11,opt,name=protected_groups,json=protectedGroups,proto3" json:"protected_groups,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// How it stands now, by its own word of the last 2 seconds: a value of `state`, "riding out" or "not serving".
+	// Without that word it is "not answering". A release that cannot be asked is judged by its heartbeat, and is
+	// "unknown" while that stands still or cannot be read.
+	Standing string `protobuf:"bytes,12,opt,name=standing,proto3" json:"standing,omitempty"`
+	// Why it does not serve, if that is known.
+	Problem       string `protobuf:"bytes,13,opt,name=problem,proto3" json:"problem,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeStatus) Reset() {
@@ -507,6 +534,20 @@ func (x *NodeStatus) GetProtectedGroups() int32 {
 		return x.ProtectedGroups
 	}
 	return 0
+}
+
+func (x *NodeStatus) GetStanding() string {
+	if x != nil {
+		return x.Standing
+	}
+	return ""
+}
+
+func (x *NodeStatus) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
 }
 
 type StoreStatus struct {
@@ -1179,7 +1220,7 @@ const file_seqd_v1_admin_proto_rawDesc = "" +
 	"groupNodes\x12\x1c\n" +
 	"\taddresses\x18\x05 \x03(\tR\taddresses\x12\x12\n" +
 	"\x04self\x18\x06 \x01(\x11R\x04self\"\x0f\n" +
-	"\rStatusRequest\"\x9e\x04\n" +
+	"\rStatusRequest\"\xef\x04\n" +
 	"\x0eStatusResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x14\n" +
@@ -1199,7 +1240,9 @@ const file_seqd_v1_admin_proto_rawDesc = "" +
 	"\x0eclock_ahead_ms\x18\x0e \x01(\x03R\fclockAheadMs\x12\x18\n" +
 	"\astandby\x18\x0f \x01(\bR\astandby\x12-\n" +
 	"\x12unprotected_groups\x18\x10 \x01(\x05R\x11unprotectedGroups\x12#\n" +
-	"\rstandby_bytes\x18\x11 \x01(\x03R\fstandbyBytes\"\xa6\x02\n" +
+	"\rstandby_bytes\x18\x11 \x01(\x03R\fstandbyBytes\x12%\n" +
+	"\x0erecovery_floor\x18\x12 \x01(\x03R\rrecoveryFloor\x12(\n" +
+	"\x10recovery_left_ms\x18\x13 \x01(\x03R\x0erecoveryLeftMs\"\xdc\x02\n" +
 	"\n" +
 	"NodeStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
@@ -1213,7 +1256,9 @@ const file_seqd_v1_admin_proto_rawDesc = "" +
 	"\astandby\x18\t \x01(\bR\astandby\x12\x12\n" +
 	"\x04zone\x18\n" +
 	" \x01(\tR\x04zone\x12)\n" +
-	"\x10protected_groups\x18\v \x01(\x05R\x0fprotectedGroups\"\xc0\x03\n" +
+	"\x10protected_groups\x18\v \x01(\x05R\x0fprotectedGroups\x12\x1a\n" +
+	"\bstanding\x18\f \x01(\tR\bstanding\x12\x18\n" +
+	"\aproblem\x18\r \x01(\tR\aproblem\"\xc0\x03\n" +
 	"\vStoreStatus\x12\x1a\n" +
 	"\blocation\x18\x01 \x01(\tR\blocation\x12\x18\n" +
 	"\ahealthy\x18\x02 \x01(\bR\ahealthy\x12\x14\n" +

@@ -36,7 +36,8 @@ type AdminServiceClient interface {
 	// Routes tells a client which node owns which keys. Stale routes cost a hop, never order.
 	// It fails with UNAVAILABLE while this node is not part of an era.
 	Routes(ctx context.Context, in *RoutesRequest, opts ...grpc.CallOption) (*RoutesResponse, error)
-	// Status answers from memory, so it works while the store is down.
+	// Status needs no store, so it works while that is down. It waits up to 250 ms for the other nodes to say how
+	// they stand.
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
 	// ListGenerators describes the generators in the answering node's config file.
 	ListGenerators(ctx context.Context, in *ListGeneratorsRequest, opts ...grpc.CallOption) (*ListGeneratorsResponse, error)
@@ -126,7 +127,8 @@ type AdminServiceServer interface {
 	// Routes tells a client which node owns which keys. Stale routes cost a hop, never order.
 	// It fails with UNAVAILABLE while this node is not part of an era.
 	Routes(context.Context, *RoutesRequest) (*RoutesResponse, error)
-	// Status answers from memory, so it works while the store is down.
+	// Status needs no store, so it works while that is down. It waits up to 250 ms for the other nodes to say how
+	// they stand.
 	Status(context.Context, *StatusRequest) (*StatusResponse, error)
 	// ListGenerators describes the generators in the answering node's config file.
 	ListGenerators(context.Context, *ListGeneratorsRequest) (*ListGeneratorsResponse, error)

@@ -41,7 +41,7 @@ export function fillFacts(list, facts) {
 /** @param {string} name is a colour of the style sheet. */
 export const color = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-/** @param {number} position in a list of nodes or lines */
+/** @param {number} position in a list of lines */
 export const colorAt = (position) => `c${position % 6}`;
 
 /** @param {string} name is a colour of the style sheet. */

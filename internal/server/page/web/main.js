@@ -1,85 +1,90 @@
-// Polls the node, and says how it stands.
+// Polls the node, and hands what it says to the parts of the page.
 
 import { call, hasToken, Refusal, setToken } from "./api.js";
-import { byId, fill, find } from "./dom.js";
-import { counted, duration, wholeSeconds } from "./format.js";
-import { drawMap } from "./map.js";
+import { clusterOf, scopeOf } from "./cluster.js";
+import { byId, element, fill, find } from "./dom.js";
+import { recentLosses, refreshEvents } from "./events.js";
+import { duration, moment } from "./format.js";
+import { showNodes } from "./nodes.js";
 import { drawPlots, windowSeconds } from "./plots.js";
 import { ratesBetween } from "./rates.js";
-import { isSilent, showFigures, showGenerators, showNodes, showStore } from "./tables.js";
+import { showFigures, showGenerators, showStore } from "./tables.js";
 import { offerLayouts } from "./tools.js";
+import { judge, warningsOf } from "./verdict.js";
 
 /** @import {Generator, Live, Status} from "./api.js" */
-/** @typedef {[label: string, tone: "good" | "warn" | "bad", banner: string]} Verdict */
+/** @import {Rates} from "./rates.js" */
+/** @import {Verdict} from "./verdict.js" */
 
 const pollMs = 1000;
+/** A node answers a poll within a quarter of a second whatever its peers do, so a late one means that it has stalled. */
+const patienceMs = 2000;
 
-/** @type {{status: Status, live: Live, at: Date} | undefined} */
+/** @type {{cluster: import("./cluster.js").Cluster, generators: Generator[], rates: Rates | undefined, at: number} | undefined} */
 let last;
-/** @type {import("./rates.js").Rates[]} */
+/** Whether the last poll is still news. */
+let current = false;
+/** @type {Rates[]} */
 let history = [];
-
-/** @param {Status["store"]} store */
-const describeRide = (store) => `The store has been away for ${wholeSeconds(store.away_ms)}. ` +
-  `This node is serving, and can for up to ${wholeSeconds(store.ride_left_ms)} more if every node stays up.`;
-
-/** @param {Status} status @returns {Verdict} */
-function judge(status) {
-  const silent = status.nodes.filter(isSilent).map((node) => node.address);
-  const isolated = status.nodes.filter((node) => node.state === "isolated").map((node) => node.address);
-  if (status.problem) return ["Not serving", "bad", `This node is not serving: ${status.problem}.`];
-  if (status.store.ride_left_ms !== "0") return ["Riding out", "warn", describeRide(status.store)];
-  if (!status.store.healthy) return ["Store failing", "bad", `The store is failing: ${status.store.error}`];
-  if (status.unowned_groups > 0) return ["Degraded", "warn", `Keys are waiting for an owner in ${counted(status.unowned_groups, "group")}.`];
-  if (silent.length > 0) return ["Degraded", "warn", `No heartbeat from ${silent.join(", ")}.`];
-  if (isolated.length > 0) return ["Degraded", "warn", `${isolated.join(", ")} cannot exchange calls with the other nodes.`];
-  if (!status.ready) return ["Not ready", "warn", "This node is starting or draining."];
-  return ["Serving", "good", ""];
-}
 
 /** @param {Verdict} verdict */
 function announce([label, tone, banner]) {
-  document.title = `${label} · seqd ${last?.status.address ?? ""}`;
+  document.title = `${label} · seqd ${last?.cluster.status.address ?? ""}`;
   fill(byId("state"), label);
   byId("state").className = `badge ${tone}`;
   fill(byId("banner"), banner);
-  Object.assign(byId("banner"), { className: tone, hidden: !banner });
+  Object.assign(byId("banner"), { className: `notice ${tone}`, hidden: !banner });
 }
 
 function draw() {
   if (!last) return;
-  history = history.filter((rates) => performance.now() / 1000 - rates.at < windowSeconds);
-  drawPlots(history);
-  drawMap(last.status, last.live, history);
+  const { cluster, generators, rates } = last;
+  history = history.filter(({ at }) => performance.now() / 1000 - at < windowSeconds);
+  byId("main").classList.toggle("stale", !current);
+  for (const scope of document.querySelectorAll(".scope")) scope.textContent = scopeOf(cluster);
+  showFigures(cluster, rates, current);
+  showNodes(cluster, history, recentLosses(), current);
+  drawPlots(history, current ? rates : undefined);
+  showStore(cluster.status, current);
+  showGenerators(generators);
 }
 
 async function refresh() {
-  /** @type {[Status, Live, {generators: Generator[]}]} */
-  const [status, live, { generators }] = await Promise.all([call("v1/status"), call("page/live"), call("v1/generators")]);
-  const rates = ratesBetween(last?.live, live);
+  /** @type {Promise<[Status, Live, {generators: Generator[]}]>} */
+  const replies = Promise.all([poll("v1/status"), poll("page/live"), poll("v1/generators")]);
+  const [status, live, { generators }] = await replies;
+  const [cluster, rates] = [clusterOf(status, live), ratesBetween(last?.cluster.live, live, last?.rates)];
   if (rates) history.push(rates);
-  last = { status, live, at: new Date() };
+  [last, current] = [{ cluster, generators, rates, at: Date.now() }, true];
 
   byId("login").hidden = true;
   byId("forget").hidden = !hasToken();
   byId("main").hidden = false;
-  byId("main").classList.remove("stale");
-  fill(byId("identity"), `${status.address} · ${status.version} · up ${duration(Math.floor(live.uptime_seconds))}`);
-  announce(judge(status));
-  showFigures(status, live, rates);
-  showNodes(status);
-  showStore(status);
-  showGenerators(generators);
+  const uptime = cluster.own ? ` · up ${duration(Math.floor(cluster.own.uptime_seconds))}` : "";
+  fill(byId("identity"), `${status.address} · ${status.version}${uptime}`);
+  announce(judge(cluster));
+  fill(byId("warnings"), ...warningsOf(cluster).map(([topic, text]) => element("p", "notice warn", element("b", "", topic), " ", text)));
   offerLayouts(generators);
+  draw();
+  void refreshEvents();
+}
+
+/** @param {string} path */
+const poll = (path) => call(path, undefined, patienceMs);
+
+/** @param {Verdict} verdict */
+function doubt(verdict) {
+  current = false;
+  announce(verdict);
+  fill(byId("warnings"));
   draw();
 }
 
 /** @param {unknown} error */
 function showOutage(error) {
-  const since = last ? ` What you see is from ${last.at.toLocaleTimeString()}.` : "";
+  const since = last ? ` What you see is from ${moment(String(last.at))}, and other nodes may still be serving.` : "";
   const what = error instanceof Refusal ? `The node refuses: ${error.message}.` : "This node is not answering.";
-  announce([error instanceof Refusal ? "Refusing" : "Not answering", "bad", `${what}${since} The page keeps trying.`]);
-  byId("main").classList.add("stale");
+  doubt([error instanceof Refusal ? "Refusing" : "Not answering", "bad", `${what}${since} The page keeps trying.`]);
 }
 
 /** Resolves when a token has been entered. Polling stops meanwhile. */
@@ -87,19 +92,21 @@ function askForToken() {
   const [input, form] = [find("token", HTMLInputElement), byId("login")];
   fill(byId("login-error"), hasToken() ? "This node does not know that token." : "");
   setToken("");
-  announce(["Locked", "warn", ""]);
+  doubt(["Locked", "warn", ""]);
   byId("main").hidden = byId("forget").hidden = true;
   form.hidden = false;
   input.focus();
   return new Promise((resolve) => {
-    form.onsubmit = (event) => {
+    const listening = new AbortController();
+    form.addEventListener("submit", (event) => {
       event.preventDefault();
       const token = input.value.trim();
       // Anything else could not be sent in a header.
       if (!/^[!-~]+$/.test(token)) return fill(byId("login-error"), "A token is printable ASCII with no space.");
       input.value = "";
+      listening.abort();
       resolve(setToken(token));
-    };
+    }, { signal: listening.signal });
   });
 }
 
@@ -109,6 +116,10 @@ byId("forget").addEventListener("click", () => {
 });
 addEventListener("resize", draw);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+// A browser all but stops the polls of a tab that is out of sight.
+document.addEventListener("visibilitychange", () => {
+  if (current && last && Date.now() - last.at > pollMs + patienceMs) doubt(["Updating", "muted", ""]);
+});
 
 for (;;) {
   try {

@@ -11,13 +11,13 @@ import { maxGapSeconds } from "./rates.js";
 export const windowSeconds = 120;
 const operations = ["next", "sync", "commit", "generate", "abort", "advance"];
 
-/** @param {Rates[]} history oldest first */
-export function drawPlots(history) {
+/** @param {Rates[]} history oldest first @param {Rates | undefined} latest is for the legends. */
+export function drawPlots(history, latest) {
   /** @type {Line[]} */
   const rates = operations.map((op, i) => ({ name: op, color: colorAt(i), value: (r) => r.keys[op] }));
   rates.push({ name: "failed", color: "bad", value: (r) => r.failures });
-  plot("rate", history, rates.filter((line, i) => i === 0 || history.some((r) => line.value(r) > 0)), linear, amount);
-  plot("latency", history, [
+  plot("rate", history, latest, rates.filter((line, i) => i === 0 || history.some((r) => line.value(r) > 0)), linear, amount);
+  plot("latency", history, latest, [
     { name: "median", color: "c0", value: (r) => r.p50 },
     { name: "99th percentile", color: "c3", value: (r) => r.p99 },
   ], logarithmic, duration);
@@ -41,10 +41,10 @@ function logarithmic(values) {
 }
 
 /**
- * @param {string} id @param {Rates[]} history @param {Line[]} lines
+ * @param {string} id @param {Rates[]} history @param {Rates | undefined} latest @param {Line[]} lines
  * @param {(values: number[]) => Scale} scaleFor @param {(value: number) => string} label
  */
-function plot(id, history, lines, scaleFor, label) {
+function plot(id, history, latest, lines, scaleFor, label) {
   const canvas = find(id, HTMLCanvasElement);
   const pen = penFor(canvas);
   const [left, right, top, bottom] = [52, canvas.clientWidth - 4, 8, canvas.clientHeight - 22];
@@ -85,9 +85,8 @@ function plot(id, history, lines, scaleFor, label) {
     pen.stroke();
   }
 
-  const last = history.at(-1);
   fill(byId(`${id}-legend`), ...lines.map((line) => {
-    const value = last ? line.value(last) : NaN;
+    const value = latest ? line.value(latest) : NaN;
     return element("span", "", swatch(line.color), `${line.name} `, element("b", "", Number.isFinite(value) ? label(value) : "–"));
   }));
 }
