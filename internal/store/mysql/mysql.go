@@ -9,6 +9,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
@@ -107,7 +108,7 @@ func (s *Store) Swap(ctx context.Context, history string, changes []store.Change
 
 func (s *Store) swap(ctx context.Context, c session, history string, changes []store.Change) (*store.ConflictError, error) {
 	packed, names := pack(changes)
-	row, err := c.row(ctx, swapSQL, s.namespace, history, packed)
+	row, err := c.row(ctx, swapSQL, s.namespace, history, hex.EncodeToString([]byte(packed)))
 	if err != nil || row[4] == "1" {
 		return nil, err
 	}
@@ -130,16 +131,17 @@ func (s *Store) swap(ctx context.Context, c session, history string, changes []s
 func (s *Store) call(ctx context.Context, use func(context.Context, session) error) error {
 	ctx, cancel := context.WithTimeout(ctx, sqldb.CallTimeout)
 	defer cancel()
-	conn, err := s.pool.Conn(ctx)
-	if err == nil {
-		defer conn.Close()
-		_ = conn.Raw(func(raw any) error {
-			if err = use(ctx, session{raw.(driver.QueryerContext)}); err != nil {
-				return driver.ErrBadConn // ends the session, and with it any transaction that a KILL left open
-			}
-			return nil
-		})
+	conn, err := s.acquire(ctx)
+	if err != nil {
+		return sqldb.Explain(s.name, err, remedy(err))
 	}
+	defer conn.Close()
+	_ = conn.Raw(func(raw any) error {
+		if err = use(ctx, session{raw.(driver.QueryerContext)}); err != nil {
+			return driver.ErrBadConn // ends the session, and with it any transaction that a KILL left open
+		}
+		return nil
+	})
 	switch {
 	case err == nil:
 		return nil
@@ -151,6 +153,32 @@ func (s *Store) call(ctx context.Context, use func(context.Context, session) err
 		s.pool.SetMaxIdleConns(sqldb.MaxConnections)
 	}
 	return sqldb.Explain(s.name, err, remedy(err))
+}
+
+// acquire lets a connection that comes too late for this call serve the next. Otherwise a node whose
+// calls have less time than a connection takes would never get one.
+func (s *Store) acquire(ctx context.Context) (*sql.Conn, error) {
+	var conn *sql.Conn
+	ready := make(chan error)
+	go func() {
+		patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), sqldb.CallTimeout)
+		defer cancel()
+		var err error
+		conn, err = s.pool.Conn(patient)
+		select {
+		case ready <- err:
+		case <-ctx.Done():
+			if err == nil {
+				_ = conn.Close()
+			}
+		}
+	}()
+	select {
+	case err := <-ready:
+		return conn, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // Close drops every connection. Those that are in use end with their calls.

@@ -46,6 +46,9 @@ func TestOneServer(t *testing.T) {
 	testenv.OnEachMySQL(t, func(t *testing.T, build testenv.MySQLBuild) {
 		certs := testenv.NewCerts(t)
 		server := build.Start(t, append([]string{"ssl-ca=" + certs.CAFile, "ssl-cert=" + certs.CertFile, "ssl-key=" + certs.KeyFile}, hostileDefaults...)...)
+		first := open(t, server.URL())
+		_, history := storetest.Get(t, first)
+		storetest.Must(t, first.Swap(t.Context(), history, nil)) // so that each can also run alone
 		for _, test := range []struct {
 			name string
 			run  func(*testing.T, *testenv.MySQL)

@@ -22,6 +22,7 @@ func TestReplicaIsRefusedUntilPromoted(t *testing.T) {
 			settings = append(settings, "plugin-load=semisync_source.so;semisync_replica.so")
 		}
 		primary := build.Start(t, settings...)
+		storetest.Get(t, open(t, primary.URL()))
 		replica := primary.StartReplica()
 		for format, write := range map[string]func(*testing.T, *testenv.MySQL){"STATEMENT": contract, "ROW": gapsFailNoSwap} {
 			primary.Do("SET GLOBAL binlog_format = " + format)

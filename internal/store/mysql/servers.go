@@ -3,7 +3,6 @@ package mysql
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,7 +22,7 @@ type servers struct {
 	hosts   []host
 	timeout time.Duration
 	// first is the host to try first. It stays with a primary, so that an old one which comes back
-	// draws no writes, and passes a silent host even when each call's deadline comes before the timeout.
+	// draws no writes, and a silent host delays only the first connection.
 	first atomic.Int64
 }
 
@@ -44,10 +43,6 @@ func (s *servers) Connect(ctx context.Context) (driver.Conn, error) {
 			s.first.Store(at)
 			return conn, nil
 		}
-		if errors.Is(err, context.Canceled) {
-			return nil, err
-		}
-		s.first.CompareAndSwap(at, (at+1)%count)
 		if count > 1 {
 			err = fmt.Errorf("%s: %w", s.hosts[at].addr, err)
 		}

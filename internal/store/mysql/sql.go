@@ -32,7 +32,8 @@ const (
 	// readSQL is one statement, and so sees one instant. It takes the namespace, and a list of names.
 	readSQL = `SELECT state.*, NULL, NULL FROM (` + stateSQL + `) state
 	UNION ALL SELECT NULL, NULL, NULL, NULL, name, value FROM seqd_records WHERE namespace = ? AND name IN (NULL%s)`
-	swapSQL = `CALL seqd_swap_v1(?, ?, ?)`
+	// Raw bytes in a statement's text would make everyone's queries of MySQL's process list fail.
+	swapSQL = `CALL seqd_swap_v1(?, ?, UNHEX(?))`
 
 	// Binary columns compare as bytes, whatever the database's collation.
 	tableSQL = `CREATE TABLE seqd_records (

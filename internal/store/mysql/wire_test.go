@@ -121,8 +121,10 @@ func waitingWriteBlocksNoOther(t *testing.T, server *testenv.MySQL) {
 	go func() {
 		result <- s.Swap(t.Context(), history, []store.Change{era, {Name: "work", Old: "2", New: "3"}})
 	}()
-	testenv.Eventually(t, "the write to wait", func() bool {
-		return server.Do("SELECT variable_value FROM "+statusTable(server)+" WHERE variable_name = 'Innodb_row_lock_current_waits'") != "0"
+	stale := make(chan error, 1)
+	go func() { stale <- s.Swap(t.Context(), history, []store.Change{{Name: "work", Old: "1", New: "1"}}) }()
+	testenv.Eventually(t, "the write and the comparison to wait", func() bool {
+		return len(stale) > 0 || server.Do("SELECT variable_value FROM "+statusTable(server)+" WHERE variable_name = 'Innodb_row_lock_current_waits'") == "2"
 	})
 	storetest.Must(t, s.Swap(t.Context(), history, []store.Change{era, {Name: "renewal", New: "1"}}))
 	snapshot, err := s.Read(t.Context(), []string{"work"})
@@ -131,6 +133,9 @@ func waitingWriteBlocksNoOther(t *testing.T, server *testenv.MySQL) {
 	}
 	storetest.Must(t, other.Commit())
 	storetest.Must(t, <-result)
+	if err := <-stale; !storetest.IsConflict(err) {
+		t.Errorf("a comparison with what was being replaced returned %v", err)
+	}
 }
 
 func statusTable(server *testenv.MySQL) string {
@@ -141,6 +146,6 @@ func silentHostIsPassed(t *testing.T, server *testenv.MySQL) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	storetest.Must(t, err)
 	defer silent.Close()
-	// Get's deadlines are far shorter than this timeout.
-	storetest.Get(t, open(t, testenv.MySQLURL(silent.Addr().String()+","+server.Addr)+"?connect_timeout=3600"))
+	// Get's deadlines end before the wait for the first host does.
+	storetest.Get(t, open(t, testenv.MySQLURL(silent.Addr().String()+","+server.Addr)))
 }
