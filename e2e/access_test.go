@@ -122,6 +122,8 @@ func TestAWeakTokenChangesNothingOnAnyPort(t *testing.T) {
 		{admin, overGRPC(seqdv1.SequenceService_Advance_FullMethodName, &seqdv1.AdvanceRequest{Keys: keys, Ids: ids})},
 		{admin, overGRPC(seqdv1.AdminService_AdvanceGenerator_FullMethodName, &seqdv1.AdvanceGeneratorRequest{Name: "bills", Id: 500})},
 		{read, overHTTP("/v1/status", "")},
+		{read, overHTTP("/v1/events", "")},
+		{read, overGRPC(seqdv1.AdminService_Explain_FullMethodName, &seqdv1.ExplainRequest{Key: "k"})},
 		{read, overHTTP("/v1/generators", "")},
 		{read, overHTTP("/v1/decode", `{"id":1}`)},
 		{read, overHTTP("/v1/sync", `{"keys":["k"]}`)},

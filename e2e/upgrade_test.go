@@ -26,6 +26,8 @@ func TestUpgradeFromTheReleaseFailsNoCallAndMakesNoJump(t *testing.T) {
 			t.Fatalf("the node went from version %q to %q", before, after)
 		}
 		c.settle(c.nodes...)
+		m.awaitEvent("joined", m.advertised())
+		requirePhrases(t, seqd(t, "explain", c.quiet[0], "--addr", m.Addr()).succeeds(), "No event on record has moved it")
 		load.awaitProgress()
 		c.requireNoJump()
 	}

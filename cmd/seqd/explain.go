@@ -55,15 +55,15 @@ the latest first. It takes no ID.`,
 }
 
 func explanation(reply *seqdv1.ExplainResponse) string {
-	highest := strconv.FormatInt(reply.GetMax(), 10)
+	highest, absent := strconv.FormatInt(reply.GetMax(), 10), "none"
 	if reply.GetProblem() != "" {
-		highest = "unknown: " + reply.GetProblem()
+		highest, absent = "unknown: "+reply.GetProblem(), "unknown"
 	} else if !reply.GetExact() {
-		highest += " (a bound: it has taken no ID since)"
+		highest += " (only a bound, until its next ID)"
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "key      %s\ngroup    %d\nowner    %s\nstandby  %s\nmax      %s\n\n%s\n",
-		reply.GetQuotedKey(), reply.GetGroup(), cmp.Or(reply.GetOwner(), "none"), cmp.Or(reply.GetStandby(), "none"), highest, reply.GetSummary())
+		reply.GetQuotedKey(), reply.GetGroup(), cmp.Or(reply.GetOwner(), "none"), cmp.Or(reply.GetStandby(), absent), highest, reply.GetSummary())
 	for _, c := range reply.GetCauses() {
 		e := c.GetEvent()
 		fmt.Fprintf(&text, "\n%s  %s\n  %s\n  %s\n", eventTime(e), e.GetKind(), e.GetSummary(), c.GetEffect())

@@ -7,6 +7,9 @@ package events
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
 	"slices"
 	"unicode"
 
@@ -62,10 +65,28 @@ type event struct {
 
 // A move is where one group's keys went or, in an advance, where one key did.
 type move struct {
-	Group int   `json:"g"`
-	To    int64 `json:"to"`
+	Group int
+	To    int64
 	// Key is as in allocator.Jump.
-	Key uint64 `json:"key,omitempty"`
+	Key uint64
+}
+
+// MarshalJSON writes a list, which takes half the room of an object.
+func (m move) MarshalJSON() ([]byte, error) {
+	if m.Key == 0 {
+		return fmt.Appendf(nil, "[%d,%d]", m.Group, m.To), nil
+	}
+	return fmt.Appendf(nil, "[%d,%d,%d]", m.Group, m.To, m.Key), nil
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (m *move) UnmarshalJSON(data []byte) error {
+	var fields [3]uint64
+	if err := json.Unmarshal(data, &fields); err != nil || fields[0] >= router.MaxGroups || fields[1] > math.MaxInt64 {
+		return errDamaged
+	}
+	*m = move{Group: int(fields[0]), To: int64(fields[1]), Key: fields[2]}
+	return nil
 }
 
 const (
@@ -109,9 +130,21 @@ func (e *event) add(m move) {
 	}
 }
 
+// abridged returns the event without a long list of moves. An advance that lists all its keys keeps them, or
+// it would cast doubt on every key of its groups.
+func (e *event) abridged() *event {
+	const few = 16
+	if len(e.Moves) <= few || e.Kind == advance && !e.Partial {
+		return e
+	}
+	short := *e
+	short.Moves, short.Partial = nil, true
+	return &short
+}
+
 // outranks orders two reports of one event, so that every node keeps the same.
 func (e *event) outranks(other *event) bool {
-	return cmp.Or(cmp.Compare(e.Revision, other.Revision), cmp.Compare(other.Began, e.Began), cmp.Compare(e.Detail, other.Detail)) > 0
+	return cmp.Or(cmp.Compare(e.Revision, other.Revision), cmp.Compare(other.Began, e.Began), cmp.Compare(len(other.Moves), len(e.Moves))) > 0
 }
 
 // sound reports whether an event that was read is safe to keep, and to print on a terminal.
@@ -121,6 +154,5 @@ func (e *event) sound() bool {
 			return false
 		}
 	}
-	return e.ID != "" && e.Kind != "" && min(e.Began, e.Ended, e.Count, e.Low, e.High) >= 0 && e.Groups.sound() && len(e.Moves) <= maxMoves &&
-		!slices.ContainsFunc(e.Moves, func(m move) bool { return m.Group < 0 || m.Group >= router.MaxGroups || m.To < 0 })
+	return e.ID != "" && e.Kind != "" && min(e.Began, e.Ended, e.Count, e.Low, e.High) >= 0 && e.Groups.sound() && len(e.Moves) <= maxMoves
 }

@@ -51,11 +51,7 @@ func (r Record) Explain(k Key) *seqdv1.ExplainResponse {
 			q.tryGroupEvent(e)
 		}
 	}
-	for _, e := range events {
-		if e.Kind == advance {
-			q.tryAdvance(e)
-		}
-	}
+	q.tryAdvances(events)
 	q.findGaps(r, events)
 	slices.SortStableFunc(q.causes, func(a, b cause) int {
 		// A key only rises, which orders its jumps whatever the nodes' clocks say.
@@ -114,28 +110,46 @@ func (q *inquiry) maxFound() bool {
 	return slices.ContainsFunc(q.causes, func(c cause) bool { return c.to == q.Max })
 }
 
-func (q *inquiry) tryAdvance(e *event) {
-	if e.Renumbered || !e.Groups.has(q.Group) || e.Low > bound(q.Max) {
-		return
+// tryAdvances names those that list the key, and then those that are too large to say.
+func (q *inquiry) tryAdvances(events []*event) {
+	var large []*event
+	for _, e := range events {
+		if e.Kind != advance || e.Renumbered || !e.Groups.has(q.Group) || e.Low > bound(q.Max) {
+			continue
+		}
+		switch to := q.listedIn(e); {
+		case to != 0:
+			q.causes = append(q.causes, cause{e, to, true})
+		case e.Partial:
+			large = append(large, e)
+		default:
+			q.noteNeighbour(e)
+		}
 	}
-	var to int64
+	large = slices.DeleteFunc(large, q.passedBy)
+	reaching := slices.DeleteFunc(slices.Clone(large), func(e *event) bool { return e.High < q.Max })
+	only := q.advanced() && !q.maxFound() && len(reaching) == 1
+	for _, e := range large {
+		if only && e == reaching[0] {
+			q.causes = append(q.causes, cause{e, q.Max, true})
+		} else {
+			q.causes = append(q.causes, cause{event: e})
+		}
+	}
+}
+
+func (q *inquiry) listedIn(e *event) (to int64) {
 	for _, m := range e.Moves {
 		if m.Group == q.Group && m.Key == q.Key.Key && m.To <= bound(q.Max) {
 			to = m.To
 		}
 	}
-	switch {
-	case e.Partial && q.advanced() && q.Max <= e.High && !q.maxFound():
-		q.causes = append(q.causes, cause{e, q.Max, true})
-	case to != 0:
-		q.causes = append(q.causes, cause{e, to, true})
-	case !e.Partial:
-		q.noteNeighbour(e)
-	case q.baseFound && e.Began > q.baseSetAt && (q.Max == q.Base || e.High <= q.Base):
-		// Had it been among them, it would stand above the base.
-	default:
-		q.causes = append(q.causes, cause{event: e})
-	}
+	return to
+}
+
+// passedBy reports whether an earlier jump had put the key where it still is, or above all that an advance did.
+func (q *inquiry) passedBy(e *event) bool {
+	return slices.ContainsFunc(q.causes, func(c cause) bool { return c.Ended < e.Began && c.to != 0 && c.to >= min(bound(q.Max), e.High) })
 }
 
 // noteNeighbour says when an advance of another key accounts for most of the height of the group's last jump.
@@ -157,7 +171,7 @@ func (q *inquiry) findGaps(r Record, events []*event) {
 	case q.Base == Unknown:
 		gap("Its owner gave no account of the group, so a jump may be missing from the record.")
 	}
-	if q.advanced() && !q.maxFound() {
+	if q.advanced() && !q.maxFound() && !slices.ContainsFunc(q.causes, func(c cause) bool { return !c.certain && c.High >= q.Max }) {
 		gap("It was advanced to %d, in an event that the record does not have.", q.Max)
 	}
 	// While the base is 0 no whole group has jumped.
@@ -184,6 +198,8 @@ func (q *inquiry) verdict() string {
 		return "It has jumped, and the record does not have the last cause."
 	case i >= 0:
 		return fmt.Sprintf("It has jumped. The last cause on record is %s, at %s.", reasons[q.causes[i].Kind], date(q.causes[i].Began))
+	case q.advanced() && len(q.causes) > 0:
+		return "It was advanced, and the record cannot tell in which event."
 	case q.Base > 0 && !q.baseFound || q.advanced():
 		return "It has jumped, and the record does not have the cause."
 	case len(q.causes) > 0:
@@ -212,7 +228,7 @@ func (c cause) effect() string {
 	case c.Kind == recovery:
 		return "This key, used or not, went on from the floor, " + to + "."
 	case c.Kind == eviction:
-		return "This key, used or not, went on from its group's highest counter, " + to + "."
+		return "This key, used or not, went on from its group's highest counter, " + to + ", unless it stood there already."
 	}
 	return "This key, used or not, went on from its group's ceiling, " + to + "."
 }

@@ -27,6 +27,8 @@ var names = [sections]string{"x/nodes", "x/jumps", "x/outages", "x/evictions", "
 const (
 	maxEvents = 200
 	maxBytes  = 64 << 10
+	// Past so many bytes, the older events are abridged.
+	detailBytes = 40 << 10
 )
 
 func (k kind) section() int {
@@ -60,6 +62,8 @@ type header struct {
 	Jumped  groupSet `json:"jumped,omitempty"`
 }
 
+func (s section) empty() bool { return len(s.events) == 0 && s.Created == 0 && s.Dropped == 0 }
+
 func newestFirst(a, b *event) int {
 	return cmp.Or(cmp.Compare(b.Ended, a.Ended), cmp.Compare(b.ID, a.ID))
 }
@@ -79,7 +83,13 @@ func (s section) merge(other section) section {
 	const headerRoom = 2 << 10
 	kept, size := 0, headerRoom
 	for _, e := range both.events {
-		if size += len(line(e)); size <= maxBytes && kept < maxEvents {
+		length := len(line(e))
+		if size+length > detailBytes {
+			e = e.abridged()
+			length = len(line(e))
+		}
+		if size += length; size <= maxBytes && kept < maxEvents {
+			both.events[kept] = e
 			kept++
 			continue
 		}
@@ -98,7 +108,7 @@ func line(value any) string {
 }
 
 func (s section) encode() string {
-	if len(s.events) == 0 && s.Created == 0 && s.Dropped == 0 {
+	if s.empty() {
 		return ""
 	}
 	var text strings.Builder
@@ -152,7 +162,7 @@ func (r Record) Encode() []string {
 
 func (r Record) merge(other Record) Record {
 	for i, s := range other.sections {
-		if len(s.events) > 0 || s.Created != 0 || s.Dropped != 0 {
+		if !s.empty() {
 			r.sections[i] = r.sections[i].merge(s)
 		}
 	}

@@ -3,6 +3,7 @@ package events
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -93,11 +94,14 @@ func (r *Recorder) Promoted(group int, owner string) {
 
 // extend returns the event that one more thing of a kind belongs to. mu is held.
 func (r *Recorder) extend(k kind, node string) *event {
-	now, gap, due := r.cfg.Clock().Wall, runGap, soon
+	e, now, gap, due := r.runs[story{k, node}], r.viewedAt, runGap, soon
 	if k == advance {
 		gap = advanceGap
 	}
-	e := r.runs[story{k, node}]
+	// An import does not read the clock for each of its keys.
+	if e == nil || !e.Partial || now-e.Ended > gap.Microseconds() {
+		now = r.cfg.Clock().Wall
+	}
 	if e == nil || now-e.Ended > gap.Microseconds() {
 		e = &event{ID: strconv.FormatUint(rand.Uint64(), 36), Kind: k, Began: now, Node: node, Address: r.addressOf(node)}
 		if k.section() == jumpsSection {
@@ -165,11 +169,6 @@ func (r *Recorder) takeFresh() (events []*event) {
 		events = append(events, e.clone())
 	}
 	clear(r.fresh)
-	now := r.cfg.Clock().Wall
-	for s, e := range r.runs {
-		if now-e.Ended > runGap.Microseconds() {
-			delete(r.runs, s)
-		}
-	}
+	maps.DeleteFunc(r.runs, func(_ story, e *event) bool { return r.viewedAt-e.Ended > runGap.Microseconds() })
 	return slices.DeleteFunc(events, func(e *event) bool { return !e.sound() })
 }

@@ -10,9 +10,10 @@ import (
 
 // watch is what a Recorder remembers of the views so far.
 type watch struct {
-	self   string
-	groups int
-	peers  map[string]sighting
+	viewedAt int64
+	self     string
+	groups   int
+	peers    map[string]sighting
 	// gone are the last few peers to have gone, whose groups may yet be claimed.
 	gone []lease.Peer
 	// settled says that the peers have been compared with a view under a lease.
@@ -44,8 +45,9 @@ func (r *Recorder) Viewed(v *lease.View) {
 	if v.Session != nil {
 		r.self, r.groups = v.Session.ID(), v.Session.Table.Groups()
 	}
-	r.watchStore(v, away, leased)
 	now := r.cfg.Clock().Wall
+	r.viewedAt = now
+	r.watchStore(v, away, leased)
 	for _, p := range v.Peers {
 		seen, known := r.peers[p.ID]
 		if !known {
@@ -78,7 +80,7 @@ func (r *Recorder) watchStore(v *lease.View, away time.Duration, leased bool) {
 		r.rouse()
 	}
 	r.renewed = v.Renewed
-	now := r.cfg.Clock().Wall
+	now := r.viewedAt
 	if r.away == nil && away >= r.cfg.Lease/3 {
 		r.away = r.extend(outage, "")
 		r.away.Began = min(r.away.Began, now-away.Microseconds())
@@ -109,7 +111,10 @@ func (r *Recorder) watchPeers(v *lease.View, now int64) {
 		recovered := p.floor != v.Floor
 		switch {
 		case recovered && !r.cfg.Exclusive && slices.ContainsFunc(v.Peers, func(q lease.Peer) bool { return q.Address == p.Address }):
-			rejoined = append(rejoined, p.Address) // a recovery gives every node a new identity
+			// A recovery gives every node a new identity.
+			if p.since == 0 {
+				rejoined = append(rejoined, p.Address)
+			}
 		case p.own:
 		case recovered || r.cfg.Exclusive || p.Silent > p.Lease/2:
 			// It outranks the report of a node that missed the silence, and the node's own that it was leaving.

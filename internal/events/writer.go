@@ -78,7 +78,7 @@ func (r *Recorder) Run(ctx context.Context) {
 func (r *Recorder) takeDue(rested time.Duration) (bool, <-chan time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.due == never || !r.renewed {
+	if r.due == never || !r.renewed && r.due != atOnce {
 		return false, nil
 	}
 	if pause := pauses[r.due]; r.due != atOnce && rested < pause {
