@@ -15,7 +15,7 @@ const (
 	// The rate is measured over the last one to two windows, and never over less than half of one, since
 	// a burst is a poor guide.
 	rateWindow = 10 * time.Second
-	// A range takes at most this share of what is left below the maximum, as a restart discards it.
+	// A range takes at most this share of what is left below the maximum, as a crash discards it.
 	shareOfRest = 16
 	// At the horizon, a range that nobody waits for is fetched only once it has grown this long.
 	horizonGain = time.Second
@@ -44,10 +44,14 @@ type segment struct {
 	richer lease.Peer
 	// An operator asked for advanceTo, and the store has acknowledged advanced. Both are of this session.
 	advanceTo, advanced int64
+	// run is of this session too, and belongs to step.
+	run run
 }
 
 // An idRange is count IDs, a stride apart.
 type idRange struct{ first, count int64 }
+
+func (r idRange) empty() bool { return r.count == 0 }
 
 func (c *segment) records(*lease.Session) []*lease.Record { return nil }
 
@@ -56,6 +60,13 @@ func (c *segment) take(ids []int64, req Request, now lease.Instant) (int, Stall,
 	count := int64(len(ids))
 	for req.Consecutive && len(c.ranges) > 1 && c.ranges[0].count < count {
 		c.stock, c.ranges = c.stock-c.ranges[0].count, c.ranges[1:]
+	}
+	if c.stock < count && c.set.closed.Load() {
+		stall := waitFor("this node is stopping")
+		if !req.Here {
+			stall.Via, _ = c.set.ring.Load().healthyPeer(c.set.cfg.Address, c.set.turn.Add(1))
+		}
+		return 0, stall, nil
 	}
 	if c.stock < count {
 		if c.wanted == 0 && c.ended == nil {
@@ -115,7 +126,7 @@ func (c *segment) dropThrough(id int64) {
 			r.first, r.count, c.stock = r.first+n*c.def.Stride, r.count-n, c.stock-n
 		}
 	}
-	c.ranges = slices.DeleteFunc(c.ranges, func(r idRange) bool { return r.count == 0 })
+	c.ranges = slices.DeleteFunc(c.ranges, idRange.empty)
 }
 
 func (c *segment) add(r idRange) {
@@ -145,7 +156,7 @@ func (c *segment) step(ctx context.Context, view *lease.View) (bool, error) {
 		}
 		// Until its first call, a generator takes no range that a restart would waste.
 		short = c.wanted - c.stock
-		if low := c.used > 0 && c.stock < (c.size(now.Mono)+1)/2; (short > 0 || low) && now.Mono >= c.restUntil {
+		if low := c.used > 0 && c.stock < (c.size(now.Mono)+1)/2; (short > 0 || low) && now.Mono >= c.restUntil && !c.set.closed.Load() {
 			size = max(c.size(now.Mono), short)
 		}
 	})
@@ -193,7 +204,7 @@ func (c *segment) enter(s *lease.Session) {
 	if c.session != nil && c.session.Era() != s.Era() && c.def.Max <= s.Floor() {
 		c.dropThrough(c.def.Max)
 	}
-	c.session, c.ended, c.advanceTo, c.advanced = s, nil, 0, 0
+	c.session, c.ended, c.advanceTo, c.advanced, c.run = s, nil, 0, 0, run{}
 }
 
 func (c *segment) end(now lease.Instant, why error) bool {
@@ -232,10 +243,14 @@ func (c *segment) fetch(ctx context.Context, view *lease.View, record *lease.Rec
 		}
 		count = (now.Wall-first)/d.Stride + 1
 	}
-	stored := record.Ceiling
+	stored, runFirst := record.Ceiling, first
+	if c.run.reaches(record) {
+		runFirst = c.run.first
+	}
 	if err := s.Take(ctx, record, first+(count-1)*d.Stride, mark); err != nil {
 		return false, err
 	}
+	c.run = run{runFirst, record.Owner, record.Epoch, record.Ceiling}
 	if base > stored && base == s.Floor() {
 		c.set.cfg.Log.Warn("a segment jumps", "generator", d.Name, "to", first, "why", "the store lost writes, so it resumes from the floor")
 	}

@@ -2,6 +2,7 @@ package generator
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -67,5 +68,64 @@ func TestARangeIsNotTakenFromARestoredDump(t *testing.T) {
 	b.work()
 	if ids := firstOf(b.try(1)); len(ids) > 0 {
 		t.Errorf("got %v", ids)
+	}
+}
+
+// leave is a clean stop.
+func (n *testNode) leave() {
+	n.Close(n.rig.t.Context(), n.lease.View())
+	n.stop()
+}
+
+func TestACleanStopLeavesNoGapInASegment(t *testing.T) {
+	t.Setenv("KEY", strings.Repeat("a1", 16))
+	for settings, stride := range map[string]int64{
+		"": 1, "step=1": 1, "step=30; max-step=30": 1, "start=500; max=600": 1, "stride=10; offset=3": 10, "opaque-key-env=KEY": 1,
+	} {
+		r := newRig(t, "kind=segment; "+settings)
+		var last int64
+		for range 3 {
+			n := r.start()
+			for range 27 {
+				id := r.def.Reveal(n.next())
+				if last > 0 && id != last+stride {
+					t.Fatalf("%s: %d follows %d", settings, id, last)
+				}
+				last = id
+				n.work() // fetches ahead
+			}
+			n.leave()
+		}
+	}
+}
+
+func TestASegmentBelowTheFloorGivesBackAndKeepsItsAdvance(t *testing.T) {
+	r := newRig(t, "kind=segment; max=1000000")
+	n := r.start()
+	n.next()
+	r.flush(n)
+	n.refuses(ErrRefused, "seqd generator advance")
+	r.until("the store has acknowledged", func() bool {
+		stall, err := n.Advance(testName, 500)
+		return err == nil && stall.Reason == ""
+	})
+	n.next()
+	n.leave()
+	if id := r.start().next(); id != 502 {
+		t.Errorf("got %d", id)
+	}
+}
+
+func TestANodeThatHasGivenBackSendsCallersOn(t *testing.T) {
+	r := newRig(t, "kind=segment")
+	a, b := r.start(), r.start()
+	a.next()
+	a.Close(t.Context(), a.lease.View())
+	_, stall, err := a.Generate(make([]int64, 5), Request{Name: testName, Consecutive: true})
+	if r.run(time.Second); err != nil || stall.Via.Address != b.cfg.Address || len(firstOf(a.try(1))) > 0 {
+		t.Errorf("got %+v, %v", stall, err)
+	}
+	if id := b.next(); id != 2 {
+		t.Errorf("got %d", id)
 	}
 }

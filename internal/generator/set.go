@@ -34,13 +34,14 @@ type Config struct {
 	Wake func()
 }
 
-// Set is a node's generators. One goroutine calls Survey and Step, and any may call the rest.
+// Set is a node's generators. One goroutine calls Survey, Step and Close, and any may call the rest.
 type Set struct {
 	cfg         Config
 	catalog     atomic.Pointer[catalog]
 	configuring sync.Mutex
 	ring        atomic.Pointer[shardRing]
 	badClock    atomic.Bool
+	closed      atomic.Bool
 	turn        atomic.Uint64
 
 	// The rest belongs to Survey and Step.
@@ -127,7 +128,7 @@ type Request struct {
 	Name string
 	// Shard has passed Definition.ShardOf.
 	Shard int64
-	// Consecutive asks a segment for IDs with no gap between them.
+	// Consecutive asks a segment for IDs with no gap between them. A node that is asked by Stall.Via may leave one.
 	Consecutive bool
 	// Here asks for no Stall.Via, except to the owner of an ordered shard.
 	Here bool

@@ -98,6 +98,22 @@ func (s *Session) Take(ctx context.Context, r *Record, ceiling int64, mark strin
 	return s.write(ctx, records, []Record{r.heldBy(mark, ceiling)}, s.withMove(records))
 }
 
+// GiveBack lowers the ceilings of records whose last write was this session's Take, straight after a Read
+// of them. The caller has issued nothing above the new ceilings, and never will, whatever this returns.
+// Each record gets a new epoch, so that a write which rests on an earlier reading fails even if the ceiling
+// comes back to where it was. Knowledge keeps the higher ceiling, which is safe.
+func (s *Session) GiveBack(ctx context.Context, records []*Record, ceilings []int64) error {
+	if _, valid := s.Check(); !valid {
+		return ErrUnsettled
+	}
+	next := make([]Record, len(records))
+	for i, r := range records {
+		next[i] = r.heldBy(r.Owner, 0)
+		next[i].Ceiling = ceilings[i]
+	}
+	return s.write(ctx, records, next, s.withMove(records))
+}
+
 // Pin stores a generator's definition, a line of words, unless it has one already, and returns the line
 // that is stored.
 func (s *Session) Pin(ctx context.Context, generator, words string) (pinned string, err error) {

@@ -1,6 +1,10 @@
 package node
 
-import "github.com/seqd/seqd/internal/lease"
+import (
+	"context"
+
+	"github.com/seqd/seqd/internal/lease"
+)
 
 // Lifecycle is how far a node has come. It only moves forward, and may skip Ready.
 type Lifecycle int32
@@ -39,11 +43,12 @@ func (n *Node) Drain() {
 func (n *Node) Stop() { n.reach(Stopped) }
 
 // advance makes the moves that follow from a step of Work.
-func (n *Node) advance(view *lease.View, draining bool) {
+func (n *Node) advance(ctx context.Context, view *lease.View, draining bool) {
 	switch routes := n.groups.Routes(); {
 	case view.Left:
 		n.reach(Left)
 	case draining && n.groups.Drained():
+		n.generators.Close(ctx, view)
 		n.lease.Quit()
 	case routes.Allocator != nil && routes.Unowned == 0 && view.State() == lease.Serving && view.Leased():
 		n.reach(Ready)

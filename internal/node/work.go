@@ -71,7 +71,7 @@ func (n *Node) work(ctx context.Context) time.Duration {
 			n.changed.raise()
 		}
 	}
-	n.advance(view, draining)
+	n.advance(ctx, view, draining)
 	return n.afterWork(began, rest, cmp.Or(behind, err))
 }
 

@@ -132,5 +132,15 @@ func (s *Service) GenerateRange(ctx context.Context, name string) (Range, error)
 	if err != nil {
 		return Range{}, err
 	}
-	return Range{ids[0], ids[len(ids)-1], o.Definition.Stride}, nil
+	return lastRange(ids, o.Definition.Stride), nil
+}
+
+// lastRange returns the IDs after the last gap. Those of a node that stops come from a peer, which may
+// have taken them from several ranges.
+func lastRange(ids []int64, stride int64) Range {
+	first := len(ids) - 1
+	for first > 0 && ids[first-1]+stride == ids[first] {
+		first--
+	}
+	return Range{ids[first], ids[len(ids)-1], stride}
 }

@@ -93,6 +93,8 @@ type process struct {
 	lapsedTill time.Duration
 	// visiting marks a process whose crash is already scheduled.
 	visiting bool
+	// advanced is the ID that it has promised its segment will exceed.
+	advanced int64
 }
 
 // A waiter is a call that waits for the node to change.

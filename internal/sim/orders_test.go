@@ -22,6 +22,9 @@ type orders struct {
 	seen     map[issue]bool
 	met      map[need]bool
 	answered int
+	// advances has an operator advance the segment now and then, to target: a little above a recent ID.
+	advances bool
+	target   int64
 }
 
 type issue struct {
@@ -35,6 +38,7 @@ func (o *orders) start(w *world) {
 	if !w.callers.busy || w.chance(0.5) {
 		return
 	}
+	o.advances = w.chance(0.5)
 	unit := pick(w, "10ms", "100ms", "1s")
 	o.define("flake", map[string]string{
 		"kind": "snowflake", "layout": "time:41 worker:3 sequence:2", "epoch": "2021-01-01", "unit": unit,
@@ -88,6 +92,19 @@ func (o *orders) call() {
 	if len(running) > 0 && o.w.chance(0.03) {
 		o.callPatiently(running[0], req)
 	}
+	if len(running) > 0 && o.advances && o.w.chance(0.05) && running[0].running() {
+		o.advance(running[0], o.target)
+	}
+}
+
+// advance tells one node only, as a call does that fails part way. It reports whether that node has promised.
+func (o *orders) advance(p *process, id int64) bool {
+	stall, err := p.node.Generators().Advance("segment", id)
+	if err != nil || stall.Reason != "" {
+		return false
+	}
+	p.advanced = max(p.advanced, id)
+	return true
 }
 
 // callPatiently has a node wait and forward.
@@ -179,6 +196,12 @@ func (g checkedGenerators) Generate(ids []int64, req generator.Request) (int, ge
 		w.orders.answered++
 		if err := w.orders.issued(req, id); err != nil {
 			w.broke(order, "%s, generator %s: %v", g.p.address, req.Name, err)
+		}
+		if req.Name == "segment" && id <= g.p.advanced {
+			w.broke(order, "%s issued %d after an advance to %d", g.p.address, id, g.p.advanced)
+		}
+		if req.Name == "segment" && w.orders.answered%512 == 0 {
+			w.orders.target = id + 20
 		}
 	}
 	return n, stall, err

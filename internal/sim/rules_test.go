@@ -101,6 +101,12 @@ var mutants = []mutant{
 	{rule: "a shard's final close", file: "generator/ordered.go", old: "				delete(o.open, index)\n", new: ""},
 	{rule: "a segment's floor", file: "generator/segment.go", old: "= max(base, s.Floor())", new: "= max(base, 0)"},
 	{rule: "a segment's horizon", file: "generator/segment.go", old: "; last > now.Wall {", new: "; last > now.Wall*2 {"},
+	{rule: "unused IDs are given back", file: "node/lifecycle.go", old: "		n.generators.Close(ctx, view)\n", new: "", breaks: gaps, by: "segment across a restart"},
+	{rule: "a gift leaves the stock", file: "generator/giveback.go", old: "c.stock, last.count = c.stock-last.count+kept, kept", new: "_ = kept"},
+	{rule: "a gift never returns to the stock", file: "generator/giveback.go", old: "	return session.GiveBack(", new: "	for _, g := range gifts {\n		defer g.add(idRange{g.from, 1})\n	}\n	return session.GiveBack(", by: "reply to a give-back is lost"},
+	{rule: "only the last to take gives back", file: "generator/giveback.go", old: "if !g.run.reaches(g.record) {", new: "if false {"},
+	{rule: "any other write ends a run", file: "generator/giveback.go", old: "record.Epoch == r.epoch && ", new: "", by: "advance before a give-back"},
+	{rule: "only the run is given back", file: "generator/giveback.go", old: "max(last.first, c.run.first)", new: "last.first", by: "advance before a give-back"},
 	{rule: "a grant checks the renewal count", file: "lease/work.go", old: "parseCount(snap.Values[1]) < renewed {", new: "renewed < 0 {", by: "range after a restore"},
 
 	// Standbys.

@@ -15,7 +15,9 @@ import (
 func schedules() map[string]func(script) {
 	all := maps.Clone(schedulesOfOrder)
 	maps.Copy(all, schedulesOfGaps)
-	for name, play := range schedulesOfRides {
+	rides := maps.Clone(schedulesOfRides)
+	maps.Copy(rides, schedulesOfGiveBacks)
+	for name, play := range rides {
 		all[name] = func(s script) {
 			s.rideOut = longRide
 			play(s)
