@@ -113,3 +113,16 @@ func TestConvertedGeneratorsIssueOnlyAboveTheOldMaxID(t *testing.T) {
 	}
 	run("generator", "convert", tableFile(t, "biz_tag,max_id\nfine,1\nmy tag,1\n")).fails(1, "line 3", `"my tag"`, "rename")
 }
+
+func TestImportOfComposedKeysAndOfMax(t *testing.T) {
+	t.Parallel()
+	run, other := seqdAt(t, startNode(t)), seqdAt(t, startNode(t))
+	rooms := tableFile(t, "app,room,seq\n4,lobby,70\n5,lobby,8\n")
+	run("import", rooms, "--key-template", "r:{room}:{app}", "--id-column", "seq").succeeds()
+	run("import", rooms, "--key-template", "r:{room").fails(2, "--key-template", "not closed")
+	run("import", rooms, "--hash-field", "seq").fails(2, "--from-redis")
+	run("import", tableFile(t, "r:1,2000000000000000001\n")).fails(1, "horizon", "ordered generator", "Nothing was changed")
+
+	other("import", tableFile(t, run("max", "r:lobby:4", "r:lobby:5", "unused", "--json").succeeds())).succeeds()
+	other("next", "r:lobby:4", "r:lobby:5", "unused").prints("71\n9\n1\n")
+}

@@ -18,7 +18,7 @@ import (
 
 func newGeneratorConvertCommand() *cobra.Command {
 	var format tableFlags
-	var headroom int64
+	var conversion importer.Conversion
 	cmd := &cobra.Command{
 		Use:   "convert FILE",
 		Short: "Turn Leaf's or tinyid's table into generator config",
@@ -33,21 +33,25 @@ Each row becomes a segment generator:
   delta, remainder      stride and offset (tinyid only)
   step                  step, divided by delta; the column may be left out
 
+For another table, such as CosId's, give --name-column and --id-column. A dated
+row, such as bills@260131, has no equivalent: it is named and left out.
+
 The old service goes on raising max_id until it stops, and the headroom is all
 that keeps the two apart. The default is 100 of its largest ranges: 100,000,000,
 or 100 times a step that is above a million. Stop it before any max_id reaches
 its generator's start. If it had stopped before the export, --headroom 0 is safe.
 
-If any row cannot be converted, its line is named and nothing is printed.`,
+If any other row cannot be converted, its line is named and nothing is printed.`,
 		Example: `  mysql -B -e 'SELECT * FROM leaf_alloc' leaf | seqd generator convert - > seqd.yaml
-  seqd generator convert tiny_id_info.csv --headroom 5000000`,
+  seqd generator convert tiny_id_info.csv --headroom 5000000
+  seqd generator convert cosid.tsv --name-column name --id-column last_max_id`,
 		Args: oneTable,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case !cmd.Flag("headroom").Changed:
-				headroom = -1
-			case headroom < 0:
-				return usagef("--headroom must not be negative, but is %d", headroom)
+				conversion.Headroom = -1
+			case conversion.Headroom < 0:
+				return usagef("--headroom must not be negative, but is %d", conversion.Headroom)
 			}
 			from := cmd.InOrStdin()
 			if args[0] != "-" {
@@ -58,27 +62,30 @@ If any row cannot be converted, its line is named and nothing is printed.`,
 				defer file.Close()
 				from = file
 			}
-			segments, err := readSegments(cmd, from, format.options(), headroom)
+			segments, err := readSegments(cmd, from, format.options(), conversion)
 			if err != nil {
 				return fmt.Errorf("cannot convert %s:\n%w", tableName(args[0]), err)
 			}
 			return printSegments(cmd, segments)
 		},
 	}
-	cmd.Flags().Int64Var(&headroom, "headroom", 0, "leave `N` IDs above each max_id to the old service (default 100000000 or more)")
+	cmd.Flags().Int64Var(&conversion.Headroom, "headroom", 0, "leave `N` IDs above each max_id to the old service (default 100000000 or more)")
+	cmd.Flags().StringVar(&conversion.NameColumn, "name-column", "", "the `column` of the generators' names: its name, or its number from 1")
+	cmd.Flags().StringVar(&conversion.IDColumn, "id-column", "", "the `column` of the highest IDs taken, in place of max_id")
 	format.add(cmd.Flags())
 	return cmd
 }
 
-func readSegments(cmd *cobra.Command, from io.Reader, options table.Options, headroom int64) ([]importer.Segment, error) {
-	rows, err := table.NewReader(from, options)
+func readSegments(cmd *cobra.Command, from io.Reader, options table.Options, conversion importer.Conversion) ([]importer.Segment, error) {
+	rows, _, err := importer.OpenTable(from, options)
 	if err != nil {
 		return nil, err
 	}
+	conversion.Note = func(note string) { cmd.PrintErrln(note) }
 	for _, note := range rows.Skipped {
-		cmd.PrintErrln(note)
+		conversion.Note(note)
 	}
-	return importer.Segments(rows, headroom)
+	return importer.Segments(rows, conversion)
 }
 
 func printSegments(cmd *cobra.Command, segments []importer.Segment) error {

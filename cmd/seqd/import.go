@@ -18,6 +18,7 @@ type importFlags struct {
 	remote                    remoteFlags
 	table                     tableFlags
 	fromRedis, match, toRedis string
+	hashField, keyTemplate    string
 	oddKeys                   *choice
 	file                      importer.File
 	job                       importer.Job
@@ -31,10 +32,11 @@ func newImportCommand() *cobra.Command {
 		Long: `Raise keys to the IDs that they had in another system, so that each key's next
 ID is above its last. It never lowers a key, so it is safe to run twice.
 
-FILE is a table of keys and IDs from psql, mysql, redis-cli or a spreadsheet, or
-JSON Lines; - is standard input. All of it is checked first, and if any row is bad
-nothing is raised. Redis is read once: its counters are raised, and other keys
-that match are named. In both cases a bad row makes the exit code 1.
+FILE is a table of keys and IDs from psql, mysql, redis-cli or a spreadsheet, JSON
+Lines as from mongoexport, or the output of "seqd max --json"; - is standard input.
+All of it is checked first, and if any row is bad nothing is raised. Redis is read
+once: its counters are raised, and other keys that match are named. In both cases
+a bad row makes the exit code 1.
 
 --verify changes nothing, and fails if any key is below its ID. Run it after the
 old system has stopped issuing IDs, and before seqd issues its first.
@@ -44,6 +46,8 @@ seqd keeps no list of keys, so they still come from FILE or --from-redis.`,
 		Example: `  seqd import ids.csv --dry-run
   psql -c 'SELECT user_id, max(seq) FROM inbox GROUP BY 1' |
     seqd import - --key-column user_id --key-prefix u:
+  seqd import rooms.csv --key-template 'room:{app}:{room_id}' --id-column seq
+  seqd import --from-redis redis://old:6379 --match 'seq:*' --hash-field last
   seqd import --from-redis redis://old:6379 --match 'u:*' --headroom 1000
   seqd import --from-redis redis://old:6379 --match 'u:*' --verify`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -56,12 +60,14 @@ seqd keeps no list of keys, so they still come from FILE or --from-redis.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.fromRedis, "from-redis", "", "read the counters of the Redis at this `URL`; SEQD_FROM_REDIS keeps it out of ps")
 	flags.StringVar(&f.match, "match", "", "the `pattern` of the keys to read from Redis, such as 'u:*'")
+	flags.StringVar(&f.hashField, "hash-field", "", "the keys in Redis are hashes, and this `field` of each is its counter")
 	flags.StringVar(&f.toRedis, "to-redis", "", "raise the keys in the Redis at this `URL`, and leave seqd as it is")
 	flags.Int64Var(&f.job.Headroom, "headroom", 0, "add `N` to every ID, for those issued since it was read")
 	flags.BoolVar(&f.job.DryRun, "dry-run", false, "read and check the rows, and show the first; needs no node")
 	flags.BoolVar(&f.job.Verify, "verify", false, "change nothing, and fail if any key still needs raising")
 	flags.BoolVar(&f.job.SkipBad, "skip-bad", false, "name the bad rows, but go on and succeed without them")
 	flags.StringVar(&f.file.KeyColumn, "key-column", "", "the `column` of the keys: its name, or its number from 1")
+	flags.StringVar(&f.keyTemplate, "key-template", "", "make each key of columns by this `template`, such as 'u:{app}:{user}'; {{ and }} are braces")
 	flags.StringVar(&f.file.IDColumn, "id-column", "", "the `column` of the IDs: its name, or its number from 1")
 	flags.StringVar(&f.file.KeyPrefix, "key-prefix", "", "put this `text` before each key of the file, such as u:")
 	flags.Var(f.oddKeys, "odd-keys", "`action` on a key with space around it, or one like NULL or 1.2E+15: refuse, trim or keep")
@@ -70,7 +76,7 @@ seqd keeps no list of keys, so they still come from FILE or --from-redis.`,
 	return cmd
 }
 
-func (f *importFlags) check(cmd *cobra.Command, args []string) error {
+func (f *importFlags) check(cmd *cobra.Command, args []string) (err error) {
 	switch {
 	case f.job.Headroom < 0 || f.job.Headroom > maxHeadroom:
 		return usagef("--headroom must be from 0 to 2^50, but is %d", f.job.Headroom)
@@ -78,6 +84,12 @@ func (f *importFlags) check(cmd *cobra.Command, args []string) error {
 		return usagef("give --dry-run or --verify, not both; neither changes anything")
 	case f.fromRedis == "" && f.match != "":
 		return usagef("--match chooses keys of --from-redis; a file is imported whole")
+	case f.fromRedis == "" && f.hashField != "":
+		return usagef("--hash-field is for --from-redis; in a file, name the IDs' column with --id-column")
+	case f.hashField != "" && f.toRedis != "":
+		return usagef("--to-redis raises only plain counters: with one field of a hash raised, its others could still repeat IDs")
+	case f.keyTemplate != "" && f.file.KeyColumn != "":
+		return usagef("give --key-column or --key-template, not both")
 	case f.fromRedis == "":
 		if err := oneTable(cmd, args); err != nil {
 			return usagef("%w; or read a Redis with --from-redis URL --match PATTERN", err)
@@ -88,6 +100,13 @@ func (f *importFlags) check(cmd *cobra.Command, args []string) error {
 		return usagef("--from-redis needs --match, such as 'u:*', or '*' for every key")
 	case f.file.KeyPrefix != "":
 		return usagef("--key-prefix is for files; a key from Redis keeps its name")
+	case f.keyTemplate != "":
+		return usagef("--key-template is for files; a key from Redis keeps its name")
+	}
+	if cmd.Flag("key-template").Changed {
+		if f.file.KeyTemplate, err = importer.ParseTemplate(f.keyTemplate); err != nil {
+			return usagef("--key-template: %w", err)
+		}
 	}
 	return f.remote.check()
 }
@@ -101,7 +120,7 @@ func (f *importFlags) run(cmd *cobra.Command, args []string) (err error) {
 			return err
 		}
 		defer from.Close()
-		job.Source, outcome.source = &importer.Scan{Redis: from, Match: f.match}, from.Name
+		job.Source, outcome.source = &importer.Scan{Redis: from, Match: f.match, Field: f.hashField}, from.Name
 	} else {
 		data, err := openTwice(args[0])
 		if err != nil {

@@ -38,6 +38,10 @@ func (o *importOutcome) print(runErr error) error {
 	}
 	o.andMore(o.Behind, len(o.Lags))
 
+	if advice := o.Highest.Advice(); advice != "" && o.job.DryRun && o.job.Back == nil {
+		o.cmd.PrintErrf("warning: a node will refuse the ID %d%s\n", o.Highest.ID, advice)
+	}
+
 	err, text := o.verdict(runErr), ""
 	if o.OK = err == nil; o.OK {
 		text = o.summary()

@@ -89,9 +89,18 @@ func (j *Job) advance(ctx context.Context, b batch) error {
 	if errors.Is(err, client.ErrInvalid) {
 		// Keys and signs have been checked, so it is the size of an ID.
 		top := slices.MaxFunc(b, func(x, y Row) int { return cmp.Compare(x.ID, y.ID) })
-		return top.problem("cannot be raised to %d: %s", top.ID, batchWording.ReplaceAllString(err.Error(), ""))
+		return top.problem("cannot be raised to %d: %s%s", top.ID, batchWording.ReplaceAllString(err.Error(), ""), top.Advice())
 	}
 	return err
+}
+
+// Advice is a further line for a message about a row whose ID no key can reach, and is otherwise empty.
+func (r Row) Advice() string {
+	if r.ID <= time.Now().UnixMicro() {
+		return ""
+	}
+	return "\nAn ID this large is probably a snowflake, which no key can continue. An ordered generator can: give it the old epoch, and " +
+		`a layout with the same time field and no worker, such as "time:41 shard:10 sequence:12"; see "From snowflake cursors" in docs/migrating.md`
 }
 
 // firstFailure drops the place in a batch, which means nothing to the user.

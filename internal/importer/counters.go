@@ -20,14 +20,20 @@ if at and not string.match(at, '^%-?%d+$') then return at end
 if tonumber(at or 0) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], ARGV[1], 'KEEPTTL') end
 return false`
 
-// counter reads the reply to GET. A key that does not exist stands at 0.
-func counter(row Row, reply *redis.Cmd) (id int64, problem, err error) {
+// counter reads the reply to GET, or to HGET if there is a field. A key that does not exist stands at 0. A
+// field that does not is a problem, or one that was misspelled would import nothing and succeed.
+func counter(row Row, field string, reply *redis.Cmd) (id int64, problem, err error) {
 	value, err := reply.Text()
+	missing, wrongType := errors.Is(err, redis.Nil), redis.HasErrorPrefix(err, "WRONGTYPE")
 	switch {
-	case errors.Is(err, redis.Nil):
+	case missing && field != "":
+		return 0, row.problem("has no field %s in Redis", table.Quote(field)), nil
+	case missing:
 		return 0, nil, nil
-	case redis.HasErrorPrefix(err, "WRONGTYPE"):
-		return 0, row.problem("is not a counter in Redis, but a hash, a list or the like"), nil
+	case wrongType && field != "":
+		return 0, row.problem("is not a hash in Redis, so it has no --hash-field"), nil
+	case wrongType:
+		return 0, row.problem("is not a counter in Redis, but a hash, a list or the like; --hash-field reads a counter from a hash"), nil
 	case err != nil:
 		return 0, nil, err
 	}
@@ -42,8 +48,8 @@ func counter(row Row, reply *redis.Cmd) (id int64, problem, err error) {
 	return 0, row.problem("holds %s in Redis, which is not an ID", shown), nil
 }
 
-// ask sends one command for each row, and reads each reply as that of GET.
-func ask(ctx context.Context, to redis.Cmdable, b batch, command func(Row) []any) (ids []int64, problems map[int]error, err error) {
+// ask sends one command for each row, and reads each reply as a counter.
+func ask(ctx context.Context, to redis.Cmdable, b batch, field string, command func(Row) []any) (ids []int64, problems map[int]error, err error) {
 	problems = map[int]error{}
 	for part := range slices.Chunk(b, pipelineKeys) {
 		pipe, replies := to.Pipeline(), make([]*redis.Cmd, len(part))
@@ -52,7 +58,7 @@ func ask(ctx context.Context, to redis.Cmdable, b batch, command func(Row) []any
 		}
 		_, _ = pipe.Exec(ctx) // Every failure is also recorded in the replies.
 		for i, reply := range replies {
-			id, problem, err := counter(part[i], reply)
+			id, problem, err := counter(part[i], field, reply)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -68,7 +74,7 @@ func ask(ctx context.Context, to redis.Cmdable, b batch, command func(Row) []any
 func get(row Row) []any { return []any{"get", row.Key} }
 
 func (r *Redis) read(ctx context.Context, b batch) ([]int64, map[int]error, error) {
-	ids, problems, err := ask(ctx, r.client, b, get)
+	ids, problems, err := ask(ctx, r.client, b, "", get)
 	if err != nil {
 		err = r.failed(err)
 	}
@@ -76,7 +82,7 @@ func (r *Redis) read(ctx context.Context, b batch) ([]int64, map[int]error, erro
 }
 
 func (r *Redis) raise(ctx context.Context, b batch) (map[int]error, error) {
-	_, problems, err := ask(ctx, r.client, b, func(row Row) []any { return []any{"eval", raiseScript, "1", row.Key, row.ID} })
+	_, problems, err := ask(ctx, r.client, b, "", func(row Row) []any { return []any{"eval", raiseScript, "1", row.Key, row.ID} })
 	if err != nil {
 		err = r.failed(err)
 	}

@@ -1,13 +1,12 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/seqd/seqd/internal/table"
 )
@@ -26,7 +25,9 @@ type File struct {
 	Options table.Options
 	// KeyColumn and IDColumn are names or numbers, or empty if the table must make it plain.
 	KeyColumn, IDColumn string
-	KeyPrefix, OddKeys  string
+	// KeyTemplate, if set, stands in for KeyColumn.
+	KeyTemplate        *Template
+	KeyPrefix, OddKeys string
 	// Note is told of each line that was passed over.
 	Note func(string)
 
@@ -58,7 +59,7 @@ func (f *File) each(ctx context.Context, visit func(Row, error)) error {
 	if _, err := f.Data.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	r, err := table.NewReader(f.Data, f.Options)
+	r, fromMax, err := OpenTable(f.Data, f.Options)
 	if err != nil {
 		return err
 	}
@@ -71,14 +72,25 @@ func (f *File) each(ctx context.Context, visit func(Row, error)) error {
 	if len(r.Sample) == 0 {
 		return whyNoRows(r)
 	}
-	key, id, err := f.columns(r)
+	keyColumn, idColumn := f.KeyColumn, f.IDColumn
+	if fromMax {
+		keyColumn, idColumn = cmp.Or(keyColumn, "key"), cmp.Or(idColumn, "max")
+	}
+	var c rowColumns
+	if f.KeyTemplate != nil {
+		c, err = templateColumns(r, f.KeyTemplate, idColumn)
+	} else {
+		c = rowColumns{template: wholeCell, keys: make([]int, 1)}
+		c.keys[0], c.id, err = twoColumns(r, keyColumn, idColumn)
+	}
 	if err != nil {
 		return err
 	}
+	c.parts = make([]string, len(c.keys))
 	for ctx.Err() == nil {
 		cells, err := r.Next()
 		if err == nil {
-			visit(f.row(r, cells, key, id))
+			visit(f.row(r, cells, &c))
 		} else if errors.Is(err, io.EOF) {
 			return nil
 		} else if _, oneRow := errors.AsType[*table.Error](err); oneRow {
@@ -90,65 +102,37 @@ func (f *File) each(ctx context.Context, visit func(Row, error)) error {
 	return ctx.Err()
 }
 
-func (f *File) row(r *table.Reader, cells table.Row, key, id int) (row Row, err error) {
+func (f *File) row(r *table.Reader, cells table.Row, c *rowColumns) (row Row, err error) {
 	row.line = cells.Line
-	if row.Key, err = r.Name(cells, key, "key"); err != nil {
-		return row, err
-	}
-	if f.OddKeys == TrimOdd {
-		row.Key = table.Trim(row.Key)
-	}
-	if why := table.Oddity(row.Key); why != "" && f.OddKeys != KeepOdd {
-		advice := "correct it"
-		if table.Trim(row.Key) != row.Key {
-			advice = "give --odd-keys trim"
+	for i, column := range c.keys {
+		if c.parts[i], err = f.keyCell(r, cells, column); err != nil {
+			return row, err
 		}
-		return row, row.problem("%s; %s, or give --odd-keys keep if that is the key", why, advice)
 	}
-	row.Key = f.KeyPrefix + row.Key
-	row.ID, err = r.Number(cells, id, "ID")
+	row.Key = f.KeyPrefix + c.template.fill(c.parts)
+	row.ID, err = r.Number(cells, c.id, "ID")
 	return row, err
 }
 
-// columns never guesses: with key and ID swapped, an import would succeed and protect no key.
-func (f *File) columns(r *table.Reader) (key, id int, err error) {
-	key, id = -1, -1
-	if f.KeyColumn != "" {
-		if key, err = r.Column(f.KeyColumn); err != nil {
-			return 0, 0, fmt.Errorf("--key-column: %w", err)
+func (f *File) keyCell(r *table.Reader, cells table.Row, column int) (string, error) {
+	noun := "key"
+	if f.KeyTemplate != nil {
+		noun = "key's part"
+	}
+	cell, err := r.Name(cells, column, noun)
+	if err != nil {
+		return "", err
+	}
+	if f.OddKeys == TrimOdd {
+		cell = table.Trim(cell)
+	}
+	if why := table.Oddity(cell); why != "" && f.OddKeys != KeepOdd {
+		advice := "correct it"
+		if table.Trim(cell) != cell {
+			advice = "give --odd-keys trim"
 		}
+		cause := fmt.Sprintf("the %s %s %s; %s, or give --odd-keys keep if that is the key", noun, table.Quote(cell), why, advice)
+		return "", &table.Error{Line: cells.Line, Cause: cause}
 	}
-	if f.IDColumn != "" {
-		if id, err = r.Column(f.IDColumn); err != nil {
-			return 0, 0, fmt.Errorf("--id-column: %w", err)
-		}
-	}
-	used := r.Columns()
-	rest := slices.DeleteFunc(slices.Clone(used), func(i int) bool { return i == key || i == id })
-	switch {
-	case key >= 0 && key == id:
-		return 0, 0, errors.New("--key-column and --id-column name the same column")
-	case key >= 0 && id >= 0:
-		return key, id, nil
-	case len(used) < 2:
-		return 0, 0, fmt.Errorf("it needs a column of keys and one of IDs, but has only %s", r.Describe())
-	case len(rest) == 1 && key >= 0:
-		return key, rest[0], nil
-	case len(rest) == 1:
-		return rest[0], id, nil
-	case len(used) > 2 || key >= 0 || id >= 0:
-		return 0, 0, fmt.Errorf("it has more than two columns; choose with --key-column and --id-column from %s", r.Describe())
-	}
-	key, id = used[0], used[1]
-	switch first, second := r.Numeric(key), r.Numeric(id); {
-	case !first:
-		return key, id, nil
-	case !second:
-		return id, key, nil
-	case r.Header != nil && strings.EqualFold(r.Header[key], "key"):
-		return key, id, nil
-	case r.Header != nil && strings.EqualFold(r.Header[id], "key"):
-		return id, key, nil
-	}
-	return 0, 0, fmt.Errorf("both of its columns are numbers; say which holds the keys with --key-column: %s. With --key-prefix u: the number 42 becomes the key u:42", r.Describe())
+	return cell, nil
 }

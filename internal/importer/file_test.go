@@ -33,14 +33,32 @@ func TestColumnsAndKeysAreNeverGuessed(t *testing.T) {
 		{strings.Repeat("k", 511) + ",5\n", File{KeyPrefix: "u:"}, "has 513 bytes"},
 		{"key,id\n", File{}, "no rows"},
 	} {
-		c.file.Data, c.file.Note = strings.NewReader(c.text), func(string) {}
-		report, err := (&Job{Source: &c.file, DryRun: true}).Run(t.Context())
-		got := fmt.Sprint(err, report.Problems)
-		for _, row := range report.First {
-			got += fmt.Sprint(" ", row.Key, "=", row.ID)
-		}
-		if !strings.Contains(got, c.want) {
-			t.Errorf("%.40q: got %q, want %q", c.text, got, c.want)
+		requirePhrases(t, dryRunOn(t, c.text, c.file), c.want)
+	}
+}
+
+// dryRun returns the error, the problems and the first rows as one text.
+func dryRun(t *testing.T, source Source) string {
+	t.Helper()
+	report, err := (&Job{Source: source, DryRun: true, Progress: func(string, int64, int64) {}}).Run(t.Context())
+	got := fmt.Sprint(err, report.Problems)
+	for _, row := range report.First {
+		got += fmt.Sprint(" ", row.Key, "=", row.ID)
+	}
+	return got
+}
+
+func dryRunOn(t *testing.T, text string, file File) string {
+	t.Helper()
+	file.Data, file.Note = strings.NewReader(text), func(string) {}
+	return dryRun(t, &file)
+}
+
+func requirePhrases(t *testing.T, got string, phrases ...string) {
+	t.Helper()
+	for _, want := range phrases {
+		if !strings.Contains(got, want) {
+			t.Errorf("got %.600q, want %q", got, want)
 		}
 	}
 }

@@ -15,6 +15,15 @@ import (
 type Scan struct {
 	Redis *Redis
 	Match string
+	// Field, if set, says that the keys are hashes, and which of their fields is the counter.
+	Field string
+}
+
+func (s *Scan) command(row Row) []any {
+	if s.Field != "" {
+		return []any{"hget", row.Key, s.Field}
+	}
+	return get(row)
 }
 
 func (s *Scan) each(ctx context.Context, visit func(Row, error)) error {
@@ -103,7 +112,7 @@ func (s *Scan) scan(ctx context.Context, primary *redis.Client, visit func(Row, 
 		for i, key := range keys {
 			rows[i].Key = key
 		}
-		ids, problems, err := ask(ctx, primary, rows, get)
+		ids, problems, err := ask(ctx, primary, rows, s.Field, s.command)
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func fill(t *testing.T, r *Redis, keys int) {
 }
 
 func scanned(t *testing.T, r *Redis, atFirstKey func()) (keys int, err error) {
-	err = (&Scan{r, "u:*"}).each(t.Context(), func(row Row, problem error) {
+	err = (&Scan{Redis: r, Match: "u:*"}).each(t.Context(), func(row Row, problem error) {
 		if keys++; keys == 1 && atFirstKey != nil {
 			atFirstKey()
 		}
@@ -99,4 +99,19 @@ func TestRaiseIsExactAndNeverLowersOverTLS(t *testing.T) {
 	if err != nil || len(problems) != 1 || problems[2] == nil || got != "[9 1798208706123457 hello]" {
 		t.Errorf("got %s, %v, %v", got, problems, err)
 	}
+}
+
+func TestScanReadsAFieldOfEachHash(t *testing.T) {
+	t.Parallel()
+	r := openRedis(t, testenv.StartRedis(t).URL())
+	for _, command := range [][]any{
+		{"hset", "seq:a", "now", 3, "top", 70}, {"hset", "seq:b", "now", 4}, {"hset", "seq:c", "top", "secret"}, {"set", "seq:d", 9},
+	} {
+		if err := r.client.Do(t.Context(), command...).Err(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	requirePhrases(t, dryRun(t, &Scan{Redis: r, Match: "seq:*", Field: "top"}),
+		" seq:a=70", `"seq:b" has no field "top"`, `"seq:c" holds text`, `"seq:d" is not a hash`)
+	requirePhrases(t, dryRun(t, &Scan{Redis: r, Match: "seq:*"}), " seq:d=9", "--hash-field")
 }

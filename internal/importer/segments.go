@@ -1,10 +1,12 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,7 +22,7 @@ const (
 	leafMaxStep    = 1_000_000
 )
 
-// Segment is the generator that continues one row of Leaf's leaf_alloc or tinyid's tiny_id_info.
+// Segment is the generator that continues one row of Leaf's leaf_alloc, tinyid's tiny_id_info or the like.
 //
 // Leaf issues IDs below max_id. tinyid issues them up to and including it, and only those for which
 // id % delta == remainder.
@@ -44,8 +46,21 @@ func (s Segment) Settings() []string {
 // segmentColumns holds indexes, or -1 for a column that the table lacks.
 type segmentColumns struct{ name, maxID, step, delta, remainder int }
 
-func findSegmentColumns(r *table.Reader) (c segmentColumns, err error) {
-	if r.Header == nil {
+// Conversion says how to read a table of segments.
+type Conversion struct {
+	// NameColumn and IDColumn are names or numbers, or empty for those of Leaf and tinyid.
+	NameColumn, IDColumn string
+	// Headroom is negative for the default.
+	Headroom int64
+	// Note is told of the rows that are left out.
+	Note func(string)
+}
+
+// datedName is how CosId names the row of a counter that starts again in each day, month or year.
+var datedName = regexp.MustCompile(`^[^@]+@\d[\d-]*$`)
+
+func (v Conversion) columns(r *table.Reader) (c segmentColumns, err error) {
+	if r.Header == nil && v.NameColumn == "" && v.IDColumn == "" {
 		// SELECT * is known by its width, and by update_time, which is no number.
 		switch width := len(r.Sample[0].Cells); {
 		case width == 5 && !r.Numeric(4):
@@ -53,7 +68,7 @@ func findSegmentColumns(r *table.Reader) (c segmentColumns, err error) {
 		case width == 10 && !r.Numeric(8):
 			return segmentColumns{1, 3, 4, 5, 6}, nil
 		}
-		return c, errors.New("it has no header, and not the columns of SELECT * on leaf_alloc or tiny_id_info; export it with the names of its columns")
+		return c, errors.New("it has no header, and not the columns of SELECT * on leaf_alloc or tiny_id_info; export it with the names of its columns, or give --name-column and --id-column")
 	}
 	find := func(name string) int {
 		column, missing := r.Column(name)
@@ -63,36 +78,59 @@ func findSegmentColumns(r *table.Reader) (c segmentColumns, err error) {
 		return column
 	}
 	c.step, _ = r.Column("step")
-	if c.name, _ = r.Column("biz_type"); c.name >= 0 {
+	name := "biz_tag"
+	c.delta, c.remainder = -1, -1
+	// Whatever the other columns are called, a table that has a delta is wrong without it.
+	if has := func(name string) bool { i, _ := r.Column(name); return i >= 0 }; has("biz_type") && v.NameColumn == "" || has("delta") {
 		c.delta, c.remainder = find("delta"), find("remainder")
-	} else {
-		c.name, c.delta, c.remainder = find("biz_tag"), -1, -1
+		if has("biz_type") {
+			name = "biz_type"
+		}
 	}
-	if c.maxID = find("max_id"); err != nil {
-		return c, fmt.Errorf("%w\nExport biz_tag and max_id from leaf_alloc, or biz_type, max_id, delta and remainder from tiny_id_info", err)
+	c.name, c.maxID = find(cmp.Or(v.NameColumn, name)), find(cmp.Or(v.IDColumn, "max_id"))
+	switch {
+	case err != nil:
+		return c, fmt.Errorf("%w\nExport biz_tag and max_id from leaf_alloc, or biz_type, max_id, delta and remainder from tiny_id_info. "+
+			"For another table, give --name-column and --id-column", err)
+	case c.name == c.maxID:
+		return c, errors.New("--name-column and --id-column name the same column")
 	}
 	return c, nil
 }
 
-// Segments converts every row, or none. A negative headroom means the default.
-func Segments(r *table.Reader, headroom int64) (segments []Segment, err error) {
+// Segments converts every row that is not dated, or none.
+func Segments(r *table.Reader, v Conversion) (segments []Segment, err error) {
 	if len(r.Sample) == 0 {
 		return nil, whyNoRows(r)
 	}
-	columns, err := findSegmentColumns(r)
+	columns, err := v.columns(r)
 	if err != nil {
 		return nil, err
 	}
 	var bad []error
+	var dated int
 	lines := map[string]int{}
 	for len(bad) < maxListed {
 		row, err := r.Next()
 		if errors.Is(err, io.EOF) {
+			if dated > maxListed {
+				v.Note(fmt.Sprintf("and %d more dated rows", dated-maxListed))
+			}
+			if segments == nil && bad == nil {
+				return nil, errors.New("every row is dated")
+			}
 			return segments, errors.Join(bad...)
+		}
+		if err == nil && datedName.MatchString(table.Trim(row.Cells[columns.name])) {
+			if dated++; dated <= maxListed {
+				v.Note(fmt.Sprintf("warning: line %d: %s is left out: a dated row has no equivalent, since a segment never starts again; "+
+					"use a key with the date in its name, and seqd import", row.Line, table.Quote(row.Cells[columns.name])))
+			}
+			continue
 		}
 		var s Segment
 		if err == nil {
-			s, err = columns.segment(r, row, headroom)
+			s, err = columns.segment(r, row, v.Headroom)
 		}
 		if earlier := lines[s.Name]; err == nil && earlier > 0 {
 			err = &table.Error{Line: row.Line, Cause: fmt.Sprintf("%s is also on line %d; if the rows are from several databases, keep the one with the highest max_id", s.Name, earlier)}

@@ -32,7 +32,7 @@ func TestSegments(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		segments, err := Segments(rows, c.headroom)
+		segments, err := Segments(rows, Conversion{Headroom: c.headroom})
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = segments[0].Name + fmt.Sprint(segments[0].Settings())
@@ -40,5 +40,32 @@ func TestSegments(t *testing.T) {
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%q: got %q, want %q", c.text, got, c.want)
 		}
+	}
+}
+
+func TestAnotherTableConvertsByItsColumns(t *testing.T) {
+	const header, dated = "name,top,fetched\n", "bills@2026-01,40,7\n"
+	named := Conversion{NameColumn: "name", IDColumn: "top"}
+	for _, c := range []struct {
+		text       string
+		conversion Conversion
+		want       []string
+	}{
+		{header + dated + "app.orders,900,7\n", named, []string{"[{app.orders 900 901 0 1 0}] <nil>", `line 2: "bills@2026-01" is left out`, "no equivalent"}},
+		{header + strings.Repeat(dated, 23), named, []string{"every row is dated", "and 3 more"}},
+		{header + "me@home,1,7\n", named, []string{"line 2: generator name"}},
+		{header + "a,900,7\n", Conversion{}, []string{"give --name-column and --id-column"}},
+		{header + "a,900,7\n", Conversion{NameColumn: "top", IDColumn: "2"}, []string{"the same column"}},
+		{"7,900,a\n", Conversion{NameColumn: "3", IDColumn: "2"}, []string{"[{a 900 901 0 1 0}]"}},
+		{"name,top,delta,remainder\na,900,2,1\n", named, []string{"[{a 900 901 0 2 1}]"}},
+	} {
+		rows, err := table.NewReader(strings.NewReader(c.text), table.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var notes []string
+		c.conversion.Note = func(note string) { notes = append(notes, note) }
+		segments, err := Segments(rows, c.conversion)
+		requirePhrases(t, fmt.Sprint(segments, err, notes), c.want...)
 	}
 }

@@ -76,9 +76,15 @@ func parseJSON(line string) (names, values []string, err error) {
 	return names, values, nil
 }
 
+// extendedJSON is how MongoDB's tools write a number or an object ID.
+var extendedJSON = regexp.MustCompile(`^\{\s*"\$(?:number(?:Int|Long|Double|Decimal)|oid)"\s*:\s*("[^"]*")\s*\}$`)
+
 // jsonText returns the contents of a valid string, and any other value as it is.
 func jsonText(value string) (text string) {
 	value = strings.TrimSpace(value)
+	if strings.HasPrefix(value, "{") {
+		value = extendedJSON.ReplaceAllString(value, "$1")
+	}
 	switch {
 	case !strings.HasPrefix(value, `"`):
 		return value
