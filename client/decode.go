@@ -14,7 +14,10 @@ type Decoded struct {
 	Time                    time.Time
 	Worker, Shard, Sequence int64
 	// Plain is the ID before an opaque generator permuted it, and otherwise the ID itself.
-	Plain int64
+	Plain      int64
+	Datacenter int64
+	// Layout names the fields, high bits first, such as "time:41 worker:10 sequence:12".
+	Layout string
 }
 
 // Decode asks a node for the fields of an ID that the named generator made. Package snowflake does
@@ -33,7 +36,10 @@ func (c *Client) Decode(ctx context.Context, name string, id int64) (Decoded, er
 	if err != nil {
 		return Decoded{}, unknownIsInvalid(err)
 	}
-	d := Decoded{Worker: resp.GetWorker(), Shard: resp.GetShard(), Sequence: resp.GetSequence(), Plain: resp.GetPlainId()}
+	d := Decoded{
+		Datacenter: resp.GetDatacenter(), Worker: resp.GetWorker(), Shard: resp.GetShard(), Sequence: resp.GetSequence(),
+		Plain: resp.GetPlainId(), Layout: resp.GetLayout(),
+	}
 	if resp.GetTime() != "" {
 		if d.Time, err = time.Parse(time.RFC3339Nano, resp.GetTime()); err != nil {
 			return Decoded{}, fmt.Errorf("seqd: the time of ID %d: %w", id, err)

@@ -26,8 +26,10 @@ func InShardOf(key string) GenerateOption { return func(o *globalOrder) { o.shar
 type Generated struct {
 	IDs   []int64
 	UUIDs []string
-	// Fallback says that the UUIDs stand in for numbers, which a clock fault kept the generator from making.
+	// Fallback says that the UUIDs stand in for numbers, because of a clock fault or the rate limit.
 	Fallback bool
+	// Ordered says that the generator is an ordered one, whose IDs increase strictly within a shard.
+	Ordered bool
 }
 
 // Generate returns one ID of the named generator, or of "default" if the name is empty. It never
@@ -53,6 +55,7 @@ func (c *Client) GenerateBatch(ctx context.Context, name string, count int, opts
 	}
 	o, part := newGlobalOrder(name, opts), count
 	var ids []int64
+	var ordered bool
 	return persist(ctx, c, func(ctx context.Context) (Generated, error) {
 		for len(ids) < count {
 			began := time.Now()
@@ -73,8 +76,9 @@ func (c *Client) GenerateBatch(ctx context.Context, name string, count int, opts
 			default:
 				ids = append(ids, resp.GetIds()...)
 			}
+			ordered = resp.GetOrdered()
 		}
-		return Generated{IDs: ids}, nil
+		return Generated{IDs: ids, Ordered: ordered}, nil
 	})
 }
 
@@ -124,7 +128,7 @@ func (o *globalOrder) numbers(ctx context.Context, c *Client, count int) (*seqdv
 	resp, err := o.ask(ctx, c, count)
 	switch {
 	case resp.GetFallback():
-		return nil, transientError("a clock fault has made the generator fall back on UUIDs, which only GenerateBatch returns")
+		return nil, transientError("a clock fault or the rate limit has made the generator fall back on UUIDs, which only GenerateBatch returns")
 	case len(resp.GetUuids()) > 0:
 		return nil, fmt.Errorf("%w: generator %q makes UUIDs; take them with GenerateBatch", ErrInvalid, o.name)
 	}
@@ -143,7 +147,14 @@ func checkText(texts ...string) error {
 
 func unknownIsInvalid(err error) error {
 	if s := status.Convert(errors.Unwrap(err)); s.Code() == codes.NotFound {
-		return fmt.Errorf("%w: %s", ErrInvalid, s.Message())
+		return unknownError{s}
 	}
 	return err
 }
+
+// unknownError is an ErrInvalid that keeps its gRPC status, which tells an unknown generator from a bad argument.
+type unknownError struct{ status *status.Status }
+
+func (e unknownError) Error() string              { return ErrInvalid.Error() + ": " + e.status.Message() }
+func (e unknownError) Unwrap() error              { return ErrInvalid }
+func (e unknownError) GRPCStatus() *status.Status { return e.status }

@@ -126,7 +126,7 @@ func (g *goDriver) call(ctx context.Context, tag string, c *client.Client, verb 
 		return append(words, asWords(made.UUIDs)...), err
 	case "decode":
 		fields, err := c.Decode(ctx, args[0], n[1])
-		return []any{fields.Time.UnixMilli(), fields.Worker, fields.Shard, fields.Sequence}, err
+		return []any{fields.Time.UnixMilli(), fields.Datacenter, fields.Worker, fields.Shard, fields.Sequence}, err
 	case "watch":
 		g.named.Store(args[0], c.Watch())
 		return nil, nil

@@ -26,7 +26,7 @@ type scenario struct {
 // runScenarios is what every client must do. The faults come last, because they make keys jump.
 func runScenarios(t *testing.T, d *driver) {
 	config := filepath.Join(t.TempDir(), "seqd.yaml")
-	must(t, os.WriteFile(config, []byte("generators:\n  tweets: {kind: snowflake, preset: twitter}\n  traces: {kind: uuid}\n"), 0o600))
+	must(t, os.WriteFile(config, []byte("generators:\n  tweets: {kind: snowflake, layout: 'time:41 datacenter:5 worker:5 sequence:12', epoch: 1288834974657, datacenter: 2}\n  traces: {kind: uuid}\n"), 0o600))
 	c := startCluster(t, 3, longLease, "--config="+config)
 	for _, step := range []struct {
 		name string
@@ -273,7 +273,7 @@ func (s scenario) generates(t *testing.T) {
 		t.Errorf("got %d different IDs of %d, from %d", len(distinct), len(ids), distinct[0])
 	}
 	const twitterEpoch, ms = 1288834974657, 400_000_000_123
-	s.answers(fmt.Sprint(twitterEpoch+ms, " 37 0 4093"), "decode", "tweets", ms<<22|37<<12|4093)
+	s.answers(fmt.Sprint(twitterEpoch+ms, " 1 5 0 4093"), "decode", "tweets", ms<<22|37<<12|4093)
 	traces, err := s.ask(patient(t), nil, "generate", "traces", 2)
 	if err != nil || len(traces) != 2 || uuid.Validate(traces[1]) != nil || traces[0] == traces[1] {
 		t.Errorf("got the UUIDs %q and %v", traces, err)

@@ -9,7 +9,8 @@ import (
 // ErrExpired marks a time that is past a layout's expiry.
 var ErrExpired = errors.New("the layout has expired")
 
-// Parts are the fields of an ID. One that the layout lacks is 0.
+// Parts are the fields of an ID. One that the layout lacks is 0. The datacenter is the same in all that one
+// program makes, so it has [Layout.InDatacenter] and [Layout.Datacenter] instead.
 type Parts struct {
 	// Tick counts the layout's units since its epoch.
 	Tick, Worker, Shard, Sequence int64
@@ -17,7 +18,7 @@ type Parts struct {
 
 // Encode packs parts into an ID, which is never negative.
 func (l *Layout) Encode(p Parts) (int64, error) {
-	values := [fieldCount]int64{p.Tick, p.Worker, p.Shard, p.Sequence}
+	values := [fieldCount]int64{p.Tick, p.Worker, p.Shard, p.Sequence, l.datacenter}
 	if p.Tick >= l.ticks {
 		return 0, fmt.Errorf("%w, on %s", ErrExpired, l.Expiry().Format(time.DateOnly))
 	}
@@ -62,9 +63,16 @@ func (l *Layout) Decode(id int64) (Parts, error) {
 	if top := l.pieces[0]; id < 0 || id>>(top.to+top.bits) != 0 {
 		return Parts{}, fmt.Errorf("%d is not an ID of the layout %q", id, l)
 	}
-	var values [fieldCount]int64
+	values := l.split(id)
+	return Parts{values[timeField], values[workerField], values[shardField], values[sequenceField]}, nil
+}
+
+// Datacenter returns that field of an ID, or 0 if the layout lacks it.
+func (l *Layout) Datacenter(id int64) int64 { return l.split(id)[datacenterField] }
+
+func (l *Layout) split(id int64) (values [fieldCount]int64) {
 	for _, p := range l.pieces {
 		values[p.field] |= id >> p.to & (1<<p.bits - 1) << p.from
 	}
-	return Parts{values[timeField], values[workerField], values[shardField], values[sequenceField]}, nil
+	return values
 }

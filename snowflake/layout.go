@@ -21,10 +21,11 @@ const (
 	workerField
 	shardField
 	sequenceField
+	datacenterField
 	fieldCount
 )
 
-var fieldNames = [fieldCount]string{"time", "worker", "shard", "sequence"}
+var fieldNames = [fieldCount]string{"time", "worker", "shard", "sequence", "datacenter"}
 
 const (
 	minUnit = 100 * time.Microsecond
@@ -47,11 +48,12 @@ type Layout struct {
 	bits        [fieldCount]uint8
 	epoch, unit int64 // in microseconds
 	ticks       int64
+	datacenter  int64 // of the IDs that it encodes
 }
 
 // New returns the layout with the given fields, high bits first, such as "time:41 worker:10 sequence:12".
-// Time and sequence are required, and worker and shard optional. The sequence may be split in two or
-// more pieces. Time counts units of 0.1 ms to 1 s from the epoch.
+// Time and sequence are required, and datacenter, worker and shard optional. The sequence may be split
+// in two or more pieces. Time counts units of 0.1 ms to 1 s from the epoch.
 func New(fields string, epoch time.Time, unit time.Duration) (*Layout, error) {
 	if unit < minUnit || unit > maxUnit || unit%time.Microsecond != 0 {
 		return nil, fmt.Errorf("the unit is %v: it must be a whole number of microseconds from %v to %v", unit, minUnit, maxUnit)
@@ -114,7 +116,7 @@ func parsePiece(word string) (piece, error) {
 		}
 		return piece{field: field(f), bits: uint8(bits)}, nil
 	}
-	return piece{}, fmt.Errorf("unknown field %q: use time, worker, shard and sequence", name)
+	return piece{}, fmt.Errorf("unknown field %q: use time, datacenter, worker, shard and sequence", name)
 }
 
 // String returns the fields in the form that New takes.
@@ -151,6 +153,19 @@ func (l *Layout) Tick(t time.Time) int64 {
 
 // Workers returns the number of worker IDs, or 0 if the layout has no worker field.
 func (l *Layout) Workers() int64 { return 1 << l.bits[workerField] &^ 1 }
+
+// Datacenters returns the number of datacenters, or 0 if the layout has no datacenter field.
+func (l *Layout) Datacenters() int64 { return 1 << l.bits[datacenterField] &^ 1 }
+
+// InDatacenter returns the same layout, encoding IDs of that datacenter. One from New encodes those of 0.
+func (l *Layout) InDatacenter(datacenter int64) (*Layout, error) {
+	if datacenter>>l.bits[datacenterField] != 0 {
+		return nil, fmt.Errorf("the layout %q has no datacenter %d", l, datacenter)
+	}
+	placed := *l
+	placed.datacenter = datacenter
+	return &placed, nil
+}
 
 // Shards returns the number of shards, or 0 if the layout has no shard field.
 func (l *Layout) Shards() int64 { return 1 << l.bits[shardField] &^ 1 }

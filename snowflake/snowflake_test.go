@@ -109,3 +109,25 @@ func TestMistakesAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDatacenterIsTheTopOfTwittersWorker(t *testing.T) {
+	const id = 1541815603606036480 // of worker 378, which is 11*32 + 26
+	whole, _ := Preset("twitter")
+	l, err := New("time:41 datacenter:5 worker:5 sequence:12", whole.Epoch(), whole.Unit())
+	if err != nil {
+		t.Fatal(err)
+	}
+	parts, _ := l.Decode(id)
+	placed, _ := l.InDatacenter(11)
+	if again, _ := placed.Encode(parts); parts.Worker != 26 || l.Datacenter(id) != 11 || whole.Datacenter(id) != 0 || again != id {
+		t.Errorf("got %+v in %d, and then %d", parts, l.Datacenter(id), again)
+	}
+	if first, _ := l.Encode(parts); l.Datacenter(first) != 0 {
+		t.Error("InDatacenter changed the layout")
+	}
+	for datacenter, l := range map[int64]*Layout{32: l, -1: l, 1: whole} {
+		if _, err := l.InDatacenter(datacenter); err == nil {
+			t.Errorf("%v has a datacenter %d", l, datacenter)
+		}
+	}
+}

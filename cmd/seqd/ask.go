@@ -14,10 +14,10 @@ import (
 	"github.com/seqd/seqd/internal/access"
 )
 
-// maxReplyBytes has room for 100,000 UUIDs, which gRPC's default barely does.
+// maxReplyBytes has room for a list of as many generators as a config file can hold.
 const maxReplyBytes = 16 << 20
 
-// ask makes a call that any node can answer, at the first in --addr that does. The call must be safe to repeat.
+// ask makes an operator's call, which the client lacks, at the first node in --addr that answers. It must be safe to repeat.
 func ask[Reply any](ctx context.Context, remote *remoteFlags, call func(context.Context, *grpc.ClientConn) (Reply, error)) (reply Reply, err error) {
 	if err := remote.check(); err != nil {
 		return reply, err

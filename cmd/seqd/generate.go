@@ -7,17 +7,19 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
+	"github.com/seqd/seqd/client"
 	"github.com/seqd/seqd/internal/service"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
 func newGenerateCommand() *cobra.Command {
 	var (
-		remote  remoteFlags
-		request seqdv1.GenerateRequest
-		shard   int64
+		remote       remoteFlags
+		count, shard int64
+		shardKey     string
 	)
 	cmd := &cobra.Command{
 		Use:   "generate [NAME]",
@@ -41,38 +43,55 @@ declared in the nodes' --config file; "seqd generator list" shows them.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if request.Count < 1 || request.Count > service.MaxCount {
-				return usagef("--count must be 1 to %d, but is %d", service.MaxCount, request.Count)
+			if count < 1 || count > service.MaxCount {
+				return usagef("--count must be 1 to %d, but is %d", service.MaxCount, count)
 			}
+			var name string
 			if len(args) == 1 {
-				request.Name = args[0]
+				name = args[0]
 			}
+			var options []client.GenerateOption
 			if cmd.Flags().Changed("shard") {
-				request.Shard = &shard
+				options = append(options, client.InShard(shard))
 			}
-			reply, err := ask(cmd.Context(), &remote, func(ctx context.Context, conn *grpc.ClientConn) (*seqdv1.GenerateResponse, error) {
-				return seqdv1.NewSequenceServiceClient(conn).Generate(ctx, &request)
+			if shardKey != "" {
+				options = append(options, client.InShardOf(shardKey))
+			}
+			return remote.call(cmd.Context(), func(ctx context.Context, c *client.Client) error {
+				made, err := c.GenerateBatch(ctx, name, int(count), options...)
+				if err != nil {
+					return unknownIsFailure(err)
+				}
+				return printGenerated(cmd, made)
 			})
-			if err != nil {
-				return err
-			}
-			if reply.GetFallback() {
-				newLogger(cmd).Warn("these are the generator's fallback UUIDs, because of a clock fault or the rate limit")
-			}
-			var text strings.Builder
-			for _, id := range reply.GetIds() {
-				fmt.Fprintln(&text, id)
-			}
-			for _, uuid := range reply.GetUuids() {
-				fmt.Fprintln(&text, uuid)
-			}
-			return printMessage(cmd, reply, text.String())
 		},
 	}
 	flags := cmd.Flags()
 	remote.add(flags)
-	flags.Int64VarP(&request.Count, "count", "n", 1, "`number` of IDs, at most 100000")
+	flags.Int64VarP(&count, "count", "n", 1, "`number` of IDs, at most 100000")
 	flags.Int64Var(&shard, "shard", 0, "`number` for the layout's shard field")
-	flags.StringVar(&request.ShardKey, "shard-key", "", "`key` whose hash picks the shard, in place of --shard")
+	flags.StringVar(&shardKey, "shard-key", "", "`key` whose hash picks the shard, in place of --shard")
 	return cmd
+}
+
+func printGenerated(cmd *cobra.Command, made client.Generated) error {
+	if made.Fallback {
+		newLogger(cmd).Warn("these are the generator's fallback UUIDs, because of a clock fault or the rate limit")
+	}
+	var text strings.Builder
+	for _, id := range made.IDs {
+		fmt.Fprintln(&text, id)
+	}
+	for _, uuid := range made.UUIDs {
+		fmt.Fprintln(&text, uuid)
+	}
+	return printMessage(cmd, &seqdv1.GenerateResponse{Ids: made.IDs, Uuids: made.UUIDs, Fallback: made.Fallback, Ordered: made.Ordered}, text.String())
+}
+
+// unknownIsFailure keeps a generator that the nodes lack from counting as wrong usage.
+func unknownIsFailure(err error) error {
+	if st := status.Convert(err); st.Code() == codes.NotFound {
+		return errors.New(st.Message())
+	}
+	return err
 }

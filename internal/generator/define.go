@@ -28,7 +28,7 @@ const (
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,128}$`)
 
 var settingsOf = map[Kind][]string{
-	Snowflake: {"preset", "layout", "epoch", "unit", "workers", "on-clock-fault", "borrow", "fallback", "leaf", "opaque-key-file", "opaque-key-env"},
+	Snowflake: {"preset", "layout", "epoch", "unit", "datacenter", "workers", "on-clock-fault", "borrow", "fallback", "leaf", "opaque-key-file", "opaque-key-env"},
 	Segment:   {"start", "max", "stride", "offset", "step", "max-step", "fallback", "opaque-key-file", "opaque-key-env"},
 	UUID:      {"version"},
 }
@@ -68,6 +68,7 @@ func (s *settings) snowflake(d *Definition, now time.Time) {
 	if d.Layout = s.layout(); s.err != nil {
 		return
 	}
+	s.datacenter(d)
 	l := d.Layout
 	d.onClockFault = s.choice("on-clock-fault", goOnLogically, goOnLogically, useSpare, refuse)
 	d.borrow, d.Leaf = s.flag("borrow"), s.flag("leaf")
@@ -85,6 +86,20 @@ func (s *settings) snowflake(d *Definition, now time.Time) {
 	}
 }
 
+// datacenter has no default, or two sites that forgot it would make the same IDs.
+func (s *settings) datacenter(d *Definition) {
+	switch all := d.Layout.Datacenters(); {
+	case all == 0 && s.has("datacenter"):
+		s.failf(`its layout has no datacenter field; Twitter's is "time:41 datacenter:5 worker:5 sequence:12"`)
+	case all == 0:
+	case !s.has("datacenter"):
+		s.failf("its layout has a datacenter field, so it needs a datacenter from 0 to %d", all-1)
+	default:
+		d.datacenter = s.number("datacenter", 0, 0, all-1)
+		d.Layout, _ = d.Layout.InDatacenter(d.datacenter) // it is in range
+	}
+}
+
 func (s *settings) ordered(d *Definition) {
 	d.Kind = Ordered
 	switch {
@@ -99,6 +114,13 @@ func (s *settings) ordered(d *Definition) {
 	case d.Layout.Shards() > maxOrderedShards:
 		s.failf("a layout with no worker field is ordered, and may have at most %d shards", maxOrderedShards)
 	}
+}
+
+// LayoutOf reads the settings preset, layout, epoch and unit. The layout need not be fit for a generator.
+func LayoutOf(values map[string]string) (*snowflake.Layout, error) {
+	s := &settings{values: values}
+	layout := s.layout()
+	return layout, s.err
 }
 
 func (s *settings) layout() *snowflake.Layout {

@@ -42,6 +42,7 @@ type Definition struct {
 	// Leaf binds the generator to the snowflake route of Leaf, which carries no name.
 	Leaf                    bool
 	firstWorker, lastWorker int64
+	datacenter              int64
 	onClockFault            string
 	borrow                  bool
 
@@ -68,6 +69,10 @@ func (d *Definition) pin() string {
 	default:
 		words = fmt.Sprintf("snowflake layout=%s epoch=%s unit=%dus", strings.ReplaceAll(d.Layout.String(), " ", ","),
 			d.Layout.Epoch().Format(time.RFC3339Nano), d.Layout.Unit().Microseconds())
+	}
+	// A worker's ceiling keeps its IDs apart in any datacenter, but a shard's order needs the same one.
+	if d.Kind == Ordered && d.Layout.Datacenters() > 0 {
+		words += fmt.Sprintf(" datacenter=%d", d.datacenter)
 	}
 	if d.Opaque() {
 		check := hmac.New(sha256.New, d.key)

@@ -44,6 +44,8 @@ func (g *generator) continueStreak(shard int64) (id int64, ok bool) {
 }
 
 func sequenceMask(l *snowflake.Layout) int64 {
-	mask, _ := l.Encode(snowflake.Parts{Sequence: l.PerTick() - 1}) // every part is in range
-	return mask
+	// Every part is in range. Both IDs have the datacenter.
+	first, _ := l.Encode(snowflake.Parts{})
+	last, _ := l.Encode(snowflake.Parts{Sequence: l.PerTick() - 1})
+	return first ^ last
 }

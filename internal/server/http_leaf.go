@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -94,13 +95,19 @@ func (b *leafBinding) decode(svc *service.Service, w http.ResponseWriter, r *htt
 		writeValue(w, map[string]string{"errorMsg": status.Convert(err).Message()})
 		return nil
 	}
+	var datacenter *int64
+	if strings.Contains(parts.GetLayout(), "datacenter:") {
+		datacenter = &parts.Datacenter
+	}
 	// Leaf writes the time in its host's zone.
 	at := time.UnixMilli(parts.GetUnixMs()).Format("2006-01-02 15:04:05.000")
 	writeValue(w, struct {
 		Timestamp string `json:"timestamp"`
 		Sequence  int64  `json:"sequenceId,string"`
 		Worker    int64  `json:"workerId,string"`
-	}{fmt.Sprintf("%d(%s)", parts.GetUnixMs(), at), parts.GetSequence(), parts.GetWorker()})
+		// Leaf's own layout has none.
+		Datacenter *int64 `json:"datacenterId,string,omitempty"`
+	}{fmt.Sprintf("%d(%s)", parts.GetUnixMs(), at), parts.GetSequence(), parts.GetWorker(), datacenter})
 	return nil
 }
 

@@ -461,6 +461,7 @@ components:
               timestamp: {type: string, description: "Unix milliseconds, then the time in the node's zone.", example: "1567733700834(2019-09-06 09:35:00.834)"}
               sequenceId: {$ref: "#/components/schemas/Int64"}
               workerId: {$ref: "#/components/schemas/Int64"}
+              datacenterId: {type: string, pattern: "^[0-9]+$", description: Only if the layout has that field.}
               errorMsg: {type: string}
     TinyidIDs:
       description: The IDs, or an error.
@@ -735,7 +736,7 @@ components:
       description: A field that the layout lacks is 0. A segment has only `plain_id`.
       type: object
       additionalProperties: false
-      required: [unix_ms, worker, shard, sequence, time, plain_id, layout]
+      required: [unix_ms, worker, shard, sequence, time, plain_id, layout, datacenter]
       properties:
         unix_ms: {type: string, pattern: "^[0-9]+$", description: "The start of the ID's tick."}
         worker: {$ref: "#/components/schemas/Int64"}
@@ -744,6 +745,7 @@ components:
         time: {type: string, description: The same instant in RFC 3339.}
         plain_id: {type: string, pattern: "^[0-9]+$", description: "The ID before an opaque generator permuted it, and otherwise the ID itself."}
         layout: {type: string, description: "The fields, high bits first."}
+        datacenter: {$ref: "#/components/schemas/Int64"}
     ListGeneratorsResponse:
       type: object
       additionalProperties: false

@@ -164,6 +164,7 @@ export class Client {
       node.unary(SequenceService.method.decode, { name, id }, attempt));
     return {
       time: fields.time === "" ? undefined : new Date(Number(fields.unixMs)),
+      datacenter: Number(fields.datacenter),
       worker: Number(fields.worker), shard: Number(fields.shard), sequence: Number(fields.sequence), plain: fields.plainId,
     };
   }

@@ -102,6 +102,7 @@ export interface Generated {
 /** A field that the layout lacks is 0, and a segment has only `plain`. */
 export interface Decoded {
   time: Date | undefined;
+  datacenter: number;
   worker: number;
   shard: number;
   sequence: number;

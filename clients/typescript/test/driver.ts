@@ -80,8 +80,8 @@ async function call(client: Client, tag: string, verb: string, args: string[]): 
       return [...ids, ...uuids];
     }
     case "decode": {
-      const { time, worker, shard, sequence } = await client.decode(key, BigInt(second));
-      return [Number(time), worker, shard, sequence];
+      const { time, datacenter, worker, shard, sequence } = await client.decode(key, BigInt(second));
+      return [Number(time), datacenter, worker, shard, sequence];
     }
     case "watch": {
       const watcher = client.watch();

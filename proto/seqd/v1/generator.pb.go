@@ -337,6 +337,7 @@ type DecodeResponse struct {
 	PlainId int64 `protobuf:"varint,6,opt,name=plain_id,json=plainId,proto3" json:"plain_id,omitempty"`
 	// The fields, high bits first, such as "time:41 worker:10 sequence:12".
 	Layout        string `protobuf:"bytes,7,opt,name=layout,proto3" json:"layout,omitempty"`
+	Datacenter    int64  `protobuf:"varint,8,opt,name=datacenter,proto3" json:"datacenter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -418,6 +419,13 @@ func (x *DecodeResponse) GetLayout() string {
 		return x.Layout
 	}
 	return ""
+}
+
+func (x *DecodeResponse) GetDatacenter() int64 {
+	if x != nil {
+		return x.Datacenter
+	}
+	return 0
 }
 
 type ListGeneratorsRequest struct {
@@ -794,7 +802,7 @@ const file_seqd_v1_generator_proto_rawDesc = "" +
 	"\rDecodeRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
-	"\x06preset\x18\x03 \x01(\tR\x06preset\"\xba\x01\n" +
+	"\x06preset\x18\x03 \x01(\tR\x06preset\"\xda\x01\n" +
 	"\x0eDecodeResponse\x12\x17\n" +
 	"\aunix_ms\x18\x01 \x01(\x03R\x06unixMs\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\x03R\x06worker\x12\x14\n" +
@@ -802,7 +810,10 @@ const file_seqd_v1_generator_proto_rawDesc = "" +
 	"\bsequence\x18\x04 \x01(\x03R\bsequence\x12\x12\n" +
 	"\x04time\x18\x05 \x01(\tR\x04time\x12\x19\n" +
 	"\bplain_id\x18\x06 \x01(\x03R\aplainId\x12\x16\n" +
-	"\x06layout\x18\a \x01(\tR\x06layout\"\x17\n" +
+	"\x06layout\x18\a \x01(\tR\x06layout\x12\x1e\n" +
+	"\n" +
+	"datacenter\x18\b \x01(\x03R\n" +
+	"datacenter\"\x17\n" +
 	"\x15ListGeneratorsRequest\"L\n" +
 	"\x16ListGeneratorsResponse\x122\n" +
 	"\n" +

@@ -103,7 +103,8 @@ final class Exchanges {
   static void decode(Connection via, Request<DecodeRequest, Decoded> request) {
     via.unary(SequenceServiceGrpc.getDecodeMethod(), request.only(), ASK_MILLIS, request, reply -> {
       Optional<Instant> time = Optional.of(reply.getTime()).filter(text -> !text.isEmpty()).map(Instant::parse);
-      request.answered(new Decoded(time, reply.getWorker(), reply.getShard(), reply.getSequence(), reply.getPlainId()));
+      request.answered(new Decoded(
+          time, reply.getDatacenter(), reply.getWorker(), reply.getShard(), reply.getSequence(), reply.getPlainId()));
     });
   }
 }
