@@ -2,18 +2,19 @@ package client
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/seqd/seqd/limit"
 )
 
 // A node sees only hashes, and refuses a bad request whole. So each call is checked here, before
 // it can spoil a batch that it shares with others.
 const (
-	maxKeyBytes = 512
-	maxBatch    = 100_000
-	maxHold     = time.Minute
-	maxWait     = time.Minute
+	maxKeyBytes = limit.KeyBytes
+	maxBatch    = limit.Batch
+	maxHold     = limit.Hold
+	maxWait     = limit.Wait
 )
 
 func validKey(key string) bool { return len(key) >= 1 && len(key) <= maxKeyBytes }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/seqd/seqd/client"
 	"github.com/seqd/seqd/internal/table"
+	"github.com/seqd/seqd/limit"
 )
 
 const (
@@ -21,7 +22,6 @@ const (
 	batchRows = 25_000
 	inFlight  = 4
 
-	maxKeyBytes = 512
 	// maxListed bounds how many bad rows, and how many keys that are behind, are named.
 	maxListed   = 20
 	previewRows = 5
@@ -140,8 +140,8 @@ func (j *Job) read(ctx context.Context, visit func(Row, error)) error {
 	return j.Source.each(ctx, func(row Row, problem error) {
 		switch {
 		case problem != nil:
-		case len(row.Key) == 0 || len(row.Key) > maxKeyBytes:
-			problem = row.problem("has %d bytes; a key has 1 to %d", len(row.Key), maxKeyBytes)
+		case len(row.Key) == 0 || len(row.Key) > limit.KeyBytes:
+			problem = row.problem("has %d bytes; a key has 1 to %d", len(row.Key), limit.KeyBytes)
 		case row.ID > math.MaxInt64-j.Headroom:
 			problem = row.problem("has the ID %d, which with the headroom does not fit in 63 bits", row.ID)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/seqd/seqd/allocator"
 	"github.com/seqd/seqd/internal/access"
+	"github.com/seqd/seqd/limit"
 	seqdv1 "github.com/seqd/seqd/proto/seqd/v1"
 )
 
@@ -20,15 +21,15 @@ const (
 	MaxRequestBytes = 16 << 20
 
 	// MaxKeys is how many keys one call may name.
-	MaxKeys = 100_000
+	MaxKeys = limit.Batch
 	// MaxCount is how many IDs one call may take for a key or from a generator.
-	MaxCount = 100_000
+	MaxCount = limit.Batch
 
-	maxKeyBytes = 512
-	maxHold     = time.Minute
+	maxKeyBytes = limit.KeyBytes
+	maxHold     = limit.Hold
 
 	defaultWait = 15 * time.Second // outlasts a recovery
-	maxWait     = time.Minute
+	maxWait     = limit.Wait
 )
 
 func (s *Service) overloaded() error {
@@ -154,13 +155,13 @@ func checkIDs(field string, ids []int64, keys int) error {
 	return nil
 }
 
-func checkAdvance(ids []int64, horizon, limit int64) error {
+func checkAdvance(ids []int64, horizon, most int64) error {
 	for i, id := range ids {
 		if id > horizon {
 			return invalid("ids[%d] is %d: no ID may pass the horizon, the Unix time in microseconds (%d)", i, id, horizon)
 		}
-		if id > limit {
-			return invalid("ids[%d] is %d: the limit is %d; if it is no mistake, raise --max-advance", i, id, limit)
+		if id > most {
+			return invalid("ids[%d] is %d: the limit is %d; if it is no mistake, raise --max-advance", i, id, most)
 		}
 	}
 	return nil
