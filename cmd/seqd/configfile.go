@@ -105,12 +105,13 @@ func (f *configFile) add(top *yaml.Node, known []string) error {
 		}
 		if !slices.Contains(known, entry.key) {
 			hint := suggestion(entry.key, "", known)
-			if entry.value.Kind == yaml.MappingNode && slices.ContainsFunc(entry.value.Content, func(n *yaml.Node) bool { return n.Value == "kind" }) {
+			switch {
+			case entry.value.Kind == yaml.MappingNode && slices.ContainsFunc(entry.value.Content, func(n *yaml.Node) bool { return n.Value == "kind" }):
 				hint = `; indent a generator under "generators:"`
-			} else if hint == "" && isNull(entry.value) {
+			case hint == "" && isNull(entry.value):
 				// In braces, the second token of a list is a key.
 				return fmt.Errorf("%s: unknown key with no value; keys are the names of flags, and a list in braces needs quotes", f.at(entry.line))
-			} else if hint == "" {
+			case hint == "":
 				hint = "; keys are the names of flags"
 			}
 			return fmt.Errorf("%s: unknown key %s%s", f.at(entry.line), quoted(entry.key), hint)
