@@ -59,7 +59,7 @@ type event struct {
 	High    int64  `json:"high,omitempty"`
 	Moves   []move `json:"moves,omitempty"`
 	Partial bool   `json:"partial,omitempty"`
-	// Renumbered says that the groups have had other keys since.
+	// Renumbered says that the groups have had other keys since or, of a move, that it gave them others.
 	Renumbered bool `json:"renumbered,omitempty"`
 }
 

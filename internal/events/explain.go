@@ -38,18 +38,24 @@ type inquiry struct {
 	// baseFound says that an event accounts for the base, and baseSetAt is when that began.
 	baseFound bool
 	baseSetAt int64
+	// inherited is a base that may have come from other keys' groups in a move, and so shows nothing of this key.
+	inherited int64
 }
 
 // Explain returns the events that made a key jump, and what may be missing from them.
 func (r Record) Explain(k Key) *seqdv1.ExplainResponse {
+	base := k.Base
 	if k.Max != Unknown && k.Base > k.Max {
-		k.Base = Unknown // the group jumped between the two readings
+		k.Base = Unknown // the group jumped between the two readings, or a move put the key in it
 	}
 	q, events := inquiry{Key: k}, r.all()
 	for _, e := range events {
 		if e.Kind != advance {
 			q.tryGroupEvent(e)
 		}
+	}
+	if base > 0 && !q.baseFound && slices.ContainsFunc(events, func(e *event) bool { return e.Kind == moved && e.Renumbered }) {
+		q.Base, q.inherited = Unknown, base
 	}
 	q.tryAdvances(events)
 	q.findGaps(r, events)
@@ -166,6 +172,8 @@ func (q *inquiry) findGaps(r Record, events []*event) {
 	}
 	gap := func(format string, args ...any) { q.gaps = append(q.gaps, fmt.Sprintf(format, args...)) }
 	switch {
+	case q.inherited > 0:
+		gap("Keys of its group that have no counter stand at %d. `seqd move` may have brought that from another group.", q.inherited)
 	case q.Base > 0 && !q.baseFound:
 		gap("Every key of its group jumped to %d, in an event that the record does not have.", q.Base)
 	case q.Base == Unknown:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -178,6 +179,11 @@ func TestCarry(t *testing.T) {
 		record := loaded(t, to)
 		requireKinds(t, record, moved, takeover)
 		if got := record.Explain(Key{Group: 3, Key: 1, Max: 500, Base: 500}); got.GetComplete() != traced || (len(got.GetCauses()) == 1) != traced {
+			t.Errorf("with %d groups: %v", groups, got)
+		}
+		// A key that kept its counter beside slots that had jumped.
+		got := record.Explain(Key{Group: 4, Key: 1, Max: 600, Exact: true, Base: 500})
+		if strings.HasPrefix(got.GetSummary(), "It has jumped") != traced {
 			t.Errorf("with %d groups: %v", groups, got)
 		}
 	}

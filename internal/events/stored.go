@@ -91,6 +91,7 @@ func Carry(ctx context.Context, from, to store.Store, m Move) error {
 	}
 	if m.GroupsBefore != m.GroupsAfter {
 		e.Detail += fmt.Sprintf(", and from %d groups to %d", m.GroupsBefore, m.GroupsAfter)
+		e.Renumbered = true
 		old.renumber(m.GroupsAfter)
 	}
 	return mergeInto(ctx, to, old.merge(recordOf(e)))
