@@ -10,9 +10,13 @@ func (n *Node) judge(p *poll) {
 	}
 	n.era, n.moves = p.era, p.moves
 	s := n.session
+	n.wrote.outlived = n.wrote.outlived || p.era.id != n.wrote.era.id
 	switch {
 	case p.rawEra == "":
 		n.doom(p, "the namespace is gone")
+	case s == nil && n.wrote.outlived && p.era.id == n.wrote.era.id:
+		// The counts that could tell an old copy from a whole one went with the session.
+		n.doom(p, "an era that had ended is back")
 	case s != nil && s.hasLeft(p.era), p.era.id != n.wrote.era.id && p.era.open() && !n.follows(p.era):
 		n.doom(p, "the store was initialised again or restored from another era")
 	case s == nil:

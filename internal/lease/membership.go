@@ -81,7 +81,7 @@ func (n *Node) noteWrite(in era, sent Instant) {
 	if n.wrote.era.id != in.id || n.wrote.wall < sent.Wall {
 		n.wrote.wall = sent.Wall
 	}
-	n.wrote.era = in
+	n.wrote.era, n.wrote.outlived = in, false
 	if in.open() {
 		n.wrote.open = in
 	}

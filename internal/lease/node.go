@@ -70,6 +70,7 @@ type Node struct {
 	wrote struct {
 		era, open era
 		wall      int64
+		outlived  bool // a poll has since found another era, or none
 	}
 	lastWhole   []Peer        // the roster of the last open, whole store that listed this node
 	longestRide time.Duration // of any node that this one has seen

@@ -134,6 +134,16 @@ var schedulesOfOrder = map[string]func(script){
 		s.a.process.kill()
 		s.up(s.b)
 	},
+	// A drops its session at the flush, and the dump is back before A has begun an era.
+	"restore in place just after a flush": func(s script) {
+		s.up(s.a)
+		dump := s.store.before(0)
+		s.until("a key past the dump", func() bool { return s.take(s.a, 2*s.step) })
+		restored := s.onWrite(s.a, named("era"), func(*trip) { s.store.restore(dump) })
+		s.store.flush()
+		s.until("the restore", restored)
+		s.keepCalling(2 * scriptLease)
+	},
 	"counters from an earlier stop": func(s script) {
 		for range 2 {
 			s.up(s.a)
