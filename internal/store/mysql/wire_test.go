@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -57,7 +58,7 @@ func nextPacket(from io.Reader) []byte {
 	if _, err := io.ReadFull(from, body); err != nil {
 		return nil
 	}
-	return append(header, body...)
+	return slices.Concat(header, body)
 }
 
 func swapIsSentOnce(t *testing.T, server *testenv.MySQL) {
