@@ -124,7 +124,8 @@ public final class Driver {
       }
       case "decode" -> {
         Decoded fields = client.generator(first).decode(Long.parseLong(args.get(1)));
-        yield words(fields.time().orElseThrow().toEpochMilli(), fields.datacenter(), fields.worker(), fields.shard(), fields.sequence());
+        yield words(fields.time().orElseThrow().toEpochMilli(),
+            fields.datacenter(), fields.worker(), fields.shard(), fields.sequence());
       }
       case "watch" -> {
         BlockingQueue<String> changes = new LinkedBlockingQueue<>();
