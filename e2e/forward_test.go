@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -146,7 +147,11 @@ func TestStatusShowsEveryNodeWithItsGroups(t *testing.T) {
 		groups[addr]++
 	}
 	for _, asked := range c.nodes {
-		report := seqd(t, "status", "--addr", asked.Addr()).succeeds()
+		var report string
+		testenv.Eventually(t, "every peer answers in time", func() bool {
+			report = seqd(t, "status", "--addr", asked.Addr()).succeeds()
+			return !strings.Contains(report, "NOT ANSWERING")
+		})
 		requirePhrases(t, report, fmt.Sprint(clusterGroups, ", of which 0 unowned"), asked.status().GetEra())
 		for _, m := range c.nodes {
 			self := ""

@@ -107,7 +107,7 @@ func testPageOfACluster(t *testing.T, chromium *browser.Browser) {
 func testPageTools(t *testing.T, chromium *browser.Browser) {
 	const (
 		invoices = "invoices: {kind: segment, start: 1000000}"
-		orders   = "orders_of_the_whole_shop_with_a_long_name: {kind: snowflake, preset: sonyflake}"
+		orders   = "orders_of_the_whole_shop_with_a_long_name: {kind: snowflake, layout: 'time:41 datacenter:5 worker:5 sequence:12', epoch: 1288834974657, datacenter: 3}"
 	)
 	redis := startRedis(t, fewUsers)
 	redis.Do("CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
@@ -148,7 +148,7 @@ func testPageTools(t *testing.T, chromium *browser.Browser) {
 		table      string
 		result     string
 	}{
-		{[]string{"first: {kind: segment}", invoices, orders}, "first", "^Read as generator orders_"},
+		{[]string{"first: {kind: segment}", invoices, orders}, "first", "^Read as generator orders_.* Datacenter 0 Worker 5 "},
 		{[]string{invoices}, "^(?!.*orders)", "^Error .*orders_"},
 	} {
 		awaitNothingClipped(p)
