@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"cmp"
-	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -129,7 +128,13 @@ func (c *chain) hop(number, groups int, random *rand.Rand) {
 	users := fmt.Sprint("--users=", groups*100_000)
 	args := []string{"move", "--store=" + from.url, "--to=" + cmp.Or(to.url, "embedded"), "--data-dir=" + c.node.DataDir(), users}
 	began := time.Now()
-	for limit := 60 * time.Millisecond; random != nil && c.kill(args, limit/2+time.Duration(random.Int64N(int64(limit/2)))); limit += limit / 3 {
+	begun := func() bool {
+		if to.url == "" { // the command has the embedded store locked
+			return c.stage(from) != "open"
+		}
+		return slices.Contains([]string{"arriving", "open"}, c.stage(to))
+	}
+	for limit := 40 * time.Millisecond; random != nil && c.kill(args, begun, limit/2+time.Duration(random.Int64N(int64(limit/2)))); limit += limit / 3 {
 		source, target := c.stage(from), c.stage(to)
 		if source == "open" && target == "open" {
 			t.Fatal("both stores are open")
@@ -153,16 +158,20 @@ func (c *chain) hop(number, groups int, random *rand.Rand) {
 	c.takeAll(func(last, id int64) bool { return id == last+1 })
 }
 
-// kill runs the command, and reports whether it had to be killed.
-func (c *chain) kill(args []string, after time.Duration) bool {
+// kill runs the command, and reports whether it had to be killed. The time counts from when the move has begun
+// to write, since a kill before that shows little.
+func (c *chain) kill(args []string, begun func() bool, after time.Duration) bool {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), after)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, binary, args...)
+	var output strings.Builder
+	cmd := exec.CommandContext(patient(c.t), binary, args...)
+	cmd.Stderr = &output
 	testenv.DieWithTest(cmd)
-	output, err := cmd.CombinedOutput()
-	if err != nil && cmd.ProcessState != nil && cmd.ProcessState.ExitCode() > 0 {
-		c.t.Fatalf("seqd move: %v\n%s", err, output)
+	must(c.t, cmd.Start())
+	testenv.Eventually(c.t, "the move to begin", begun)
+	defer time.AfterFunc(after, func() { _ = cmd.Process.Kill() }).Stop()
+	err := cmd.Wait()
+	if cmd.ProcessState.ExitCode() > 0 {
+		c.t.Fatalf("seqd move: %v\n%s", err, &output)
 	}
 	return err != nil
 }

@@ -181,7 +181,9 @@ func TestARefusedMoveChangesNothing(t *testing.T) {
 		"target in use":    {func(r *moveRig, _ *MoveConfig) { r.put("b", "era", "1 e9 open 0 first-b") }, "not empty"},
 		"target with junk": {func(r *moveRig, _ *MoveConfig) { r.put("b", "g/0", "1 n 1 5") }, "not empty"},
 		"foreign fence":    {func(r *moveRig, _ *MoveConfig) { r.put("b", "era", "2 moved x e9 y 0 0 0\n1 e9 open 0 h\nelsewhere") }, "another move"},
-		"foreign arrival":  {func(r *moveRig, _ *MoveConfig) { r.put("b", "era", "2 arriving x e9 y 0 0 0\n1 e9 open 0 h\nelsewhere") }, "another move"},
+		"foreign arrival": {func(r *moveRig, _ *MoveConfig) {
+			r.put("b", "era", "2 arriving x e9 y 0 0 0\n1 e9 open 0 h\nelsewhere")
+		}, "another move"},
 		"another name":     {func(r *moveRig, cfg *MoveConfig) { cfg.To = r.at("a-again") }, "under another name"},
 		"absent counters":  {func(_ *moveRig, cfg *MoveConfig) { cfg.CountersDirs = nil }, "1 groups were saved by the node at node1:7400"},
 		"damaged counters": {func(r *moveRig, _ *MoveConfig) { r.must(os.Truncate(filepath.Join(r.dirs[1], CountersFile), 40)) }, "not at hand"},

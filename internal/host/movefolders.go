@@ -184,7 +184,7 @@ func (f *moveFolders) Stage(c *lease.Cargo, attempt string) (files int, err erro
 // regroup gives the cargo the target's groups, and returns what each folder is to hold. Counters stay spread
 // over the folders as they were, since no one node may have room for all.
 func (f *moveFolders) regroup(c *lease.Cargo) map[*dataDir]*snapshot.Counters {
-	old, holders := make([]*group.Group, len(c.Groups)), make([]*dataDir, len(c.Groups))
+	old, holders := make([]*group.Group, len(c.Groups)), make([]*dataDir, c.To.Groups())
 	for index, r := range c.Groups {
 		if holders[index] = f.holder(c, index); holders[index] != nil {
 			old[index] = f.saved[holders[index]].Take(index)
@@ -197,7 +197,7 @@ func (f *moveFolders) regroup(c *lease.Cargo) map[*dataDir]*snapshot.Counters {
 	// An old group keeps its record. A new one is above all from which it takes a slot, and is saved
 	// along with the first of them that has counters.
 	for index := len(old); index < c.To.Groups(); index++ {
-		c.Groups, holders = append(c.Groups, lease.GroupRecord(index)), append(holders, nil)
+		c.Groups = append(c.Groups, lease.GroupRecord(index))
 	}
 	for slot := range uint64(router.Slots) {
 		was, _ := c.From.Locate(slot)
