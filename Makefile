@@ -18,7 +18,7 @@ IDS   ?= 50000000
 FIRST ?= $(shell date +%s)000000
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist size windows run test race lint tidy typecheck node-modules java typescript redis-clients generate promise cluster simulate mutate moves rideout standby soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
+.PHONY: help build dist size windows run test race lint tidy typecheck node-modules java typescript redis-clients generate promise cluster simulate mutate moves move-stores rideout standby soak overload bench bench-cluster tools buf golangci-lint protoc-plugins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -66,7 +66,10 @@ mutate: ## Remove each rule in turn, and check that a promise breaks (MUTANTS=fe
 moves: ## Make 200 planned moves while Redis is paused at random (needs redis-server)
 	go test ./e2e -run PlannedMoves -v -count=1 -timeout 30m -moves 200
 
-rideout: ## Put a million keys through outages, failovers and losses of each store (needs Redis, PostgreSQL and etcd)
+move-stores: ## Move a million keys through every store, then again with 100 kills (needs Redis, PostgreSQL, MariaDB and etcd)
+	go test ./e2e -run '^TestMoveThroughEveryStore' -v -count=1 -timeout 30m -move
+
+rideout: ## Put a million keys through outages, failovers and losses of each store (needs Redis, PostgreSQL, MariaDB and etcd)
 	go test ./e2e -run '^TestRideOut' -v -count=1 -timeout 30m -parallel 16 -rideout
 
 standby: ## Kill and pause owners that have standbys, under a million keys (needs redis-server)
@@ -102,9 +105,9 @@ node-modules: examples/node/node_modules/.package-lock.json ## Install the packa
 java: ## Build, test and lint the Java client (needs a JDK 17 and Maven)
 	mvn -B -q -f clients/java/client verify
 
-typescript: clients/typescript/node_modules/.package-lock.json ## Build, type-check and lint the TypeScript client (needs npm)
+typescript: clients/typescript/node_modules/.package-lock.json ## Build, type-check and lint the TypeScript client, and lint the status page (needs npm)
 	cd clients/typescript && npm run --silent build && npm run --silent lint
-	clients/typescript/node_modules/.bin/oxlint --deny-warnings -c clients/typescript/.oxlintrc.json examples/tutorial/typescript
+	clients/typescript/node_modules/.bin/oxlint --deny-warnings -c clients/typescript/.oxlintrc.json examples/tutorial/typescript internal/server/page/web
 
 redis-clients: node-modules ## Build and lint the programs that try stock clients on the Redis port (needs Maven, Python and npm)
 	mvn -B -q -f e2e/redisclients/java compile dependency:copy-dependencies checkstyle:check
