@@ -164,7 +164,7 @@ func TestExplainOnALoneNode(t *testing.T) {
 	requirePhrases(t, seqd(t, "events", "--addr", n.Addr()).succeeds(), "was lost", "reached --max-memory", "Groups: 0\n")
 
 	for key, phrases := range map[string][]string{
-		"u:42 ":      {`"u:42 "`, "ends with a space"},
+		"u:42 ":      {`"u:42 "`, "ends with a space"}, //nolint:gocritic // The space is the point.
 		"u:\x1b[2J":  {`"u:\x1b[2J"`, "control or invisible"},
 		"u:\u200b42": {`"u:\u200b42"`, "control or invisible"},
 		"u:\xff":     {`"u:\xff"`},

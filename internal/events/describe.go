@@ -84,9 +84,9 @@ func (e *event) summary(groupCount int) string {
 }
 
 func (e *event) outageSummary(who string) string {
-	took, outcome := (time.Duration(e.Ended-e.Began) * time.Microsecond).Round(100*time.Millisecond), cmp.Or(e.Detail, "rode it out")
+	took, outcome := (time.Duration(e.Ended-e.Began) * time.Microsecond).Round(100*time.Millisecond), cmp.Or(e.Detail, "kept serving")
 	if e.Count > 1 {
-		return fmt.Sprintf("%s could not use the store %d times within %v, and %s.", who, e.Count, took, cmp.Or(e.Detail, "rode them out"))
+		return fmt.Sprintf("%s could not use the store %d times within %v, and %s.", who, e.Count, took, outcome)
 	}
 	return fmt.Sprintf("%s could not use the store for %v, and %s.", who, took, outcome)
 }
