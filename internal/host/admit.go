@@ -28,7 +28,7 @@ func (s *openedStore) admit(ctx context.Context, dir *dataDir) error {
 		return fmt.Errorf("cannot use the store: %w", err)
 	}
 	for _, past := range s.pastUses(dir, era) {
-		if past.era != era && !slices.Contains(lineage, past.era) && past.place != s.place() && floor <= past.until.UnixMicro() {
+		if !s.covers(past, append(lineage, era), floor) {
 			return s.refuse(past)
 		}
 	}
@@ -36,11 +36,15 @@ func (s *openedStore) admit(ctx context.Context, dir *dataDir) error {
 	return nil
 }
 
+func (s *openedStore) covers(past use, eras []string, floor int64) bool {
+	return slices.Contains(eras, past.era) || past.place == s.place() || floor > past.until.UnixMicro()
+}
+
 func (s *openedStore) refuse(past use) error {
 	return fmt.Errorf("%s shows that this data folder served from another store (%s), and this one (%s) could issue those IDs again. "+
 		"Check --store and --namespace. If the same keys are to go on here, bring them to an empty namespace with `seqd move`; "+
 		"if the other store is lost, run `seqd recover` on this one, which resumes above every earlier ID. "+
-		"If they are other keys, give this node another --data-dir", past.file, cmp.Or(past.place, "era "+past.era), s.place())
+		"If they are other keys, or a move has already brought them here, give this node another --data-dir", past.file, cmp.Or(past.place, "era "+past.era), s.place())
 }
 
 var credentials = regexp.MustCompile(`//[^/]*@`)

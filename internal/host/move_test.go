@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -163,6 +164,136 @@ func TestTheOldCeilingsAreNeverUsedTwice(t *testing.T) {
 		if era := r.get("a", "era"); !strings.HasSuffix(era, " first-a") {
 			r.Fatal("the nodes would not notice a loss from this era:", era)
 		}
+	})
+}
+
+func TestAStoreThatItsFolderHasLeftIsNotMoved(t *testing.T) {
+	for _, committed := range []bool{false, true} {
+		withRig(t, fmt.Sprint("committed ", committed), func(r *moveRig) {
+			r.must(r.move("a", "", 0))
+			if committed {
+				// The target's last write is the one that opens it.
+				r.onSwap = func(swap func() error) error {
+					if note, _ := (&dataDir{path: r.dirs[0]}).lastUse(); note.place == placeOf("seqd", "b") {
+						return errKilled
+					}
+					return swap()
+				}
+				r.refused(r.move("", "b", 0), "killed")
+			}
+			d := &dataDir{path: r.dirs[0]}
+			r.must(d.recordUse("recovered", placeOf("seqd", "c")))
+			r.onSwap = func(func() error) error { return errors.New("it wrote") }
+			r.refused(r.move("", "b", 0), "served from another namespace (namespace seqd in c)")
+			if note, _ := d.lastUse(); note.era != "recovered" {
+				r.Fatal("the folder's note is now", note)
+			}
+		})
+	}
+	withRig(t, "unless it has been recovered since", func(r *moveRig) {
+		r.must((&dataDir{path: r.dirs[0]}).recordUse("e0", "elsewhere"))
+		r.put("a", "era", "1 e1 open 9000000000000000 first-a")
+		r.must(r.move("a", "b", 0))
+	})
+}
+
+func TestASourceThatHasLostItsFence(t *testing.T) {
+	for _, history := range []string{"first-a", "second"} {
+		withRig(t, "is fenced again in "+history, func(r *moveRig) {
+			open := r.get("a", "era")
+			r.must(r.move("a", "b", 6))
+			r.put("a", "era", open)
+			r.stores["a"].SetHistory(history)
+			r.refused(r.move("a", "b", 6), "never start this one")
+			r.requireWhole("b", 6)
+			r.must(r.move("a", "b", 6))
+		})
+	}
+	withRig(t, "is left to a node that is listed", func(r *moveRig) {
+		open := r.get("a", "era")
+		r.must(r.move("a", "b", 0))
+		r.put("a", "era", open)
+		r.startLease(0)
+		r.refused(r.move("a", "b", 0), "stays unfenced")
+	})
+	withRig(t, "is not taken for the target of the one that it left for", func(r *moveRig) {
+		r.must(r.move("a", "b", 0))
+		open := r.get("b", "era")
+		r.must(r.move("b", "a", 0))
+		r.put("b", "era", open)
+		r.refused(r.move("a", "b", 0), "not empty")
+		r.refused(r.move("b", "a", 0), "fenced again")
+		r.requireWhole("a", 4)
+	})
+}
+
+func TestAMoveSyncsEachFolderBeforeTheWriteThatReliesOnIt(t *testing.T) {
+	withRig(t, "", func(r *moveRig) {
+		synced := map[string]string{}
+		defer func(was func(string) error) { syncFolder = was }(syncFolder)
+		syncFolder = func(path string) error {
+			staged, err := filepath.Glob(filepath.Join(path, stagedPrefix+"*"))
+			synced[path] += fmt.Sprintf("%d staged, %s, %s; ", len(staged), strings.Fields(r.get("a", "era"))[1], strings.Fields(r.get("b", "era"))[1])
+			return err
+		}
+		r.must(r.move("a", "b", 6))
+		for _, path := range r.dirs {
+			if synced[path] != "1 staged, moving, arriving; 0 staged, moved, arriving; " {
+				r.Errorf("a folder was synced at %q", synced[path])
+			}
+		}
+	})
+}
+
+func TestAMoveNamesTheWayOut(t *testing.T) {
+	withRig(t, "of a target whose source is lost", func(r *moveRig) {
+		r.killWhen("a", "2 moved")
+		r.refused(r.move("a", "b", 0), "killed")
+		r.stores["a"].Flush()
+		r.refused(r.move("a", "b", 0), "delete the target's namespace")
+		recoverTarget := func() error {
+			_, err := Recover(r.Context(), r.at("b"), 4*usersPerGroup, true, slog.New(slog.DiscardHandler))
+			return err
+		}
+		r.refused(recoverTarget(), "delete this namespace")
+		r.stores["b"].Flush()
+		r.must(recoverTarget())
+	})
+	withRig(t, "of a target that may have been restored", func(r *moveRig) {
+		r.killWhen("a", "2 moved")
+		r.refused(r.move("a", "b", 0), "killed")
+		_, err := r.open("b").inspect(r.Context())
+		r.refused(err, "and then `seqd recover`")
+		var log strings.Builder
+		cfg := r.config("a", "b", 0)
+		cfg.Log = slog.New(slog.NewTextHandler(&log, nil))
+		r.must(r.run(cfg))
+		r.refused(errors.New(log.String()), "run `seqd recover` on it before any node starts")
+	})
+	withRig(t, "of a target that has lost its lineage", func(r *moveRig) {
+		idle := &dataDir{path: r.TempDir()}
+		r.must(idle.recordUse("e1", placeOf("seqd", "a")))
+		r.must(r.move("a", "b", 6))
+		r.put("b", "lineage", "")
+		r.refused(r.move("a", "b", 6), "nothing left to do")
+		r.refused(r.open("b").admit(r.Context(), idle), "a move has already brought them here")
+	})
+}
+
+func TestANodeOfTheFirstReleaseIsNotExpelledByGrowthInPlace(t *testing.T) {
+	withRig(t, "", func(r *moveRig) {
+		r.startLease(0)
+		names, err := r.stores["a"].List(r.Context())
+		r.must(err)
+		for _, name := range names {
+			if beat := strings.Fields(r.get("a", name)); slices.Contains(beat, "node9:7400") {
+				r.put("a", name, strings.Join(beat[:9], " "))
+			}
+		}
+		r.onSwap = func(func() error) error { return errors.New("it wrote") }
+		r.refused(r.move("a", "a", 6), "node9:7400 is of the first release")
+		r.onSwap = nil
+		r.must(r.move("a", "b", 6))
 	})
 }
 

@@ -14,12 +14,16 @@ import (
 	"github.com/seqd/seqd/group"
 	"github.com/seqd/seqd/internal/lease"
 	"github.com/seqd/seqd/internal/snapshot"
+	"github.com/seqd/seqd/internal/store"
 	"github.com/seqd/seqd/router"
 )
 
 // stagedPrefix and an attempt name a counters file that waits for the commit. Two attempts may have
 // different slot tables, and counters under the wrong one would repeat IDs.
 const stagedPrefix = CountersFile + ".move-"
+
+// syncFolder makes a rename outlast a power cut, as the store's next write will. Tests watch it.
+var syncFolder = store.SyncFolder
 
 // moveFolders are the data folders that a move has at hand. It is the lease.Folders.
 type moveFolders struct {
@@ -127,6 +131,24 @@ func (f *moveFolders) requireCounters(c *lease.Cargo) error {
 	return nil
 }
 
+// Admit implements lease.Folders. A move must not launder a store that a node would refuse.
+func (f *moveFolders) Admit(eras []string, floor int64) error {
+	for _, d := range f.dirs {
+		reader := f.from
+		if d == f.home {
+			reader = f.to // which has that folder's embedded store open
+		}
+		for _, past := range reader.pastUses(d, eras[0]) {
+			if !f.from.covers(past, eras, floor) {
+				return fmt.Errorf("%s shows that its folder served from another namespace (%s), whose IDs the source (%s) could issue again. "+
+					"Give --store and --namespace as the nodes last had them. If that store is lost, run `seqd recover` in place of this move; "+
+					"if the folder is of other keys, name another", past.file, cmp.Or(past.place, "era "+past.era), f.from.place())
+			}
+		}
+	}
+	return nil
+}
+
 // Check implements lease.Folders.
 func (f *moveFolders) Check(c *lease.Cargo) error {
 	if f.gathers() && f.foreign(f.home, c) {
@@ -174,7 +196,7 @@ func (f *moveFolders) Stage(c *lease.Cargo, attempt string) (files int, err erro
 	}
 	staged := f.regroup(c)
 	for d, counters := range staged {
-		if err := replaceFile(d.staged(attempt), counters.Encode); err != nil {
+		if err := errors.Join(replaceFile(d.staged(attempt), counters.Encode), syncFolder(d.path)); err != nil {
 			return 0, fmt.Errorf("cannot write the counters: %w", err)
 		}
 	}
@@ -239,7 +261,7 @@ func (f *moveFolders) Install(attempt, era string, files int) error {
 		}
 		// Any other folder is admitted by its old note, whose era the target remembers.
 		if holds || d == f.home || f.from.cfg.embedded() && sameFolder(d.path, f.cfg.From.DataDir) {
-			if err := d.recordUse(era, f.to.place()); err != nil {
+			if err := errors.Join(d.recordUse(era, f.to.place()), syncFolder(d.path)); err != nil {
 				return err
 			}
 		}

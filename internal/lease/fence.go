@@ -65,7 +65,8 @@ func parseFence(raw string) (fence, bool) {
 func (f fence) refusal() error {
 	switch {
 	case f.stage == fenceArriving:
-		return fmt.Errorf("%w: a move to it from %s has not finished; run that `seqd move` again", ErrFenced, f.other)
+		return fmt.Errorf("%w: a move to it from %s has not finished; run that `seqd move` again, and then `seqd recover` if this namespace "+
+			"has served before and was restored from a backup. If the source is lost, delete this namespace and run `seqd recover` on it", ErrFenced, f.other)
 	case f.other == "":
 		return fmt.Errorf("%w: a `seqd move` that adds groups to it has not finished; run that again", ErrFenced)
 	case f.stage == fenceMoving:

@@ -45,6 +45,9 @@ type End struct {
 
 // Folders is the part of a move that is in the nodes' data folders.
 type Folders interface {
+	// Admit refuses folders that have issued IDs of which a namespace with these eras and this floor knows nothing.
+	// The first era is the present one.
+	Admit(eras []string, floor int64) error
 	// Check comes before anything is written, and refuses a move that Stage would.
 	Check(*Cargo) error
 	// Stage writes so many counters files, which no node uses yet, and brings the cargo's groups into line.
@@ -78,6 +81,23 @@ func (e End) head(ctx context.Context) (*head, error) {
 		h.era, h.err = parseEra(h.raw)
 	}
 	return h, nil
+}
+
+// eras returns all that the namespace is or was known by.
+func (h *head) eras() []string { return append([]string{h.era.public(), h.era.id}, h.lineage...) }
+
+// descendsFrom reports whether the namespace was moved out of the other since that one's own last move.
+// An era alone would not show which is the later, since it can move away and back.
+func (h *head) descendsFrom(other *head) bool {
+	since := h.lineage
+	if n := len(other.lineage); n > 0 {
+		i := slices.Index(since, other.lineage[n-1])
+		if i < 0 {
+			return false
+		}
+		since = since[i+1:]
+	}
+	return slices.Contains(since, other.era.public())
 }
 
 // whole reports whether the store has lost no write since the history in its era or fence.
@@ -116,6 +136,9 @@ func (m *Move) Run(ctx context.Context) (worked bool, err error) {
 		}
 	}
 	switch stage := src.fence.stage; {
+	case errors.Is(src.err, ErrEmpty) && dst.fence.stage == fenceArriving:
+		return false, fmt.Errorf("cannot move %s: %w, and %s waits for a move from %s. If that is lost, delete the target's namespace, "+
+			"and run `seqd recover` on it with the --users that it is to have", m.From.Place, src.err, m.To.Place, dst.fence.other)
 	case src.err != nil:
 		return false, fmt.Errorf("cannot move %s: %w", m.From.Place, src.err)
 	case stage == fenceArriving:
@@ -124,7 +147,12 @@ func (m *Move) Run(ctx context.Context) (worked bool, err error) {
 		src.fence.stage = fenceMoved // a failover may have lost the commit
 		return false, m.From.swap(ctx, src, src.fence.encode())
 	case stage == fenceMoved:
-		return true, m.finish(ctx, src, dst)
+		return true, m.resume(ctx, src, dst)
+	case dst.fence.stage == "" && dst.err == nil && dst.descendsFrom(src):
+		return false, m.fenceAgain(ctx, src, dst)
+	}
+	if err := m.Folders.Admit(src.eras(), src.era.floor); err != nil {
+		return false, err
 	}
 	if err := m.trust(src); err != nil {
 		return false, err
@@ -140,6 +168,35 @@ func (m *Move) Run(ctx context.Context) (worked bool, err error) {
 		return false, err
 	}
 	return true, m.finish(ctx, src, dst)
+}
+
+// fenceAgain refuses a source that has lost the fence of its move, and puts that back unless nodes have been at work.
+func (m *Move) fenceAgain(ctx context.Context, src, dst *head) error {
+	state := "Nodes are listed in it or have repaired it, so it stays unfenced; stop any that run"
+	if roster, err := parseRoster(src.rawRoster); err == nil && len(roster) == 0 && slices.Contains(dst.lineage, src.era.id) {
+		lost := fence{stage: fenceMoved, attempt: dst.lineage[len(dst.lineage)-1], from: src.era.id, other: m.To.Place, era: src.era}
+		state = "It is fenced again"
+		if err := m.From.swap(ctx, src, lost.encode(), store.Change{Name: rosterName, Old: src.rawRoster, New: src.rawRoster}); err != nil {
+			state = fmt.Sprintf("It could not be fenced again (%v)", err)
+		}
+	}
+	return fmt.Errorf("%s has already moved to %s, and has lost its fence; never start this one, or recover it. %s. "+
+		"If it has issued IDs since the move, run `seqd recover` on the target", m.From.Place, m.To.Place, state)
+}
+
+// resume finishes a move that an earlier run committed. It cannot tell a target that never opened from
+// one that was restored to this state.
+func (m *Move) resume(ctx context.Context, src, dst *head) error {
+	if dst.fence.attempt == src.fence.attempt {
+		if err := m.Folders.Admit(append(src.eras(), dst.fence.era.public()), src.era.floor); err != nil {
+			return err
+		}
+	}
+	err := m.finish(ctx, src, dst)
+	if err == nil {
+		m.From.Log.Warn("finished an earlier move; if the target has ever served, and was restored from a backup, run `seqd recover` on it before any node starts")
+	}
+	return err
 }
 
 // trust refuses a source whose ceilings may be below IDs that were issued. One that is fenced may have lost
@@ -277,6 +334,9 @@ func (m *Move) finish(ctx context.Context, src, dst *head) error {
 		return f.refusal()
 	case m.inPlace():
 		end = m.From
+	case dst.fence.stage == "" && dst.err == nil:
+		return fmt.Errorf("%s has already moved to %s, and cannot be moved again. %s is in use and has no record of that move, "+
+			"which a repair or a recovery can drop; if it is that target, there is nothing left to do", m.From.Place, f.other, m.To.Place)
 	case dst.fence.stage != fenceArriving || dst.fence.attempt != f.attempt:
 		return fmt.Errorf("%s has already moved to %s, and %s does not hold that move. Its ceilings are out of date, so it cannot be moved again. "+
 			"If the new store has lost its data, run `seqd recover` on an empty namespace", m.From.Place, f.other, m.To.Place)

@@ -41,6 +41,12 @@ func (m *Move) expelAll(ctx context.Context, src *head) error {
 		}
 	}
 
+	// Such a node would take the new era, with its old floor, for a loss, and make every key jump.
+	if i := slices.IndexFunc(first.beats, func(h heartbeat) bool { return h.revision == 0 }); i >= 0 && m.inPlace() && !m.From.Exclusive {
+		return fmt.Errorf("the node at %s is of the first release and did not stop cleanly, so it could wake among the new groups and make every key jump; "+
+			"end its process, run a node of this release until `seqd status` no longer lists the other, stop it, and then add the groups", first.beats[i].address)
+	}
+
 	for i, id := range first.roster {
 		gone, err := m.From.Store.Read(ctx, []string{goneName})
 		if err != nil {

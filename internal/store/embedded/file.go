@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -47,7 +46,7 @@ func SetAside(dir string) (newPath string, err error) {
 	if err := os.Rename(filepath.Join(dir, FileName), newPath); err != nil {
 		return "", fmt.Errorf("cannot set the store's file aside: %w", err)
 	}
-	return newPath, syncFolder(dir)
+	return newPath, store.SyncFolder(dir)
 }
 
 // HasSetAside reports whether dir holds a file that SetAside left. An empty store in such a folder
@@ -166,7 +165,7 @@ func publish(path string) error {
 	if err := os.Rename(path+draftSuffix, path); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(path))
+	return store.SyncFolder(filepath.Dir(path))
 }
 
 func openBolt(path string) (*bolt.DB, error) {
@@ -191,18 +190,7 @@ func makeFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return syncFolder(parent)
-}
-
-func syncFolder(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil // Windows cannot sync a folder.
-	}
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
+	return store.SyncFolder(parent)
 }
 
 // guard turns a panic in bbolt, or a fault in its memory map, into errPanic.
