@@ -40,15 +40,16 @@ type inquiry struct {
 	baseSetAt int64
 	// inherited is a base that may have come from other keys' groups in a move, and so shows nothing of this key.
 	inherited int64
+	// above is a base that is higher than the key.
+	above int64
 }
 
 // Explain returns the events that made a key jump, and what may be missing from them.
 func (r Record) Explain(k Key) *seqdv1.ExplainResponse {
-	base := k.Base
+	q, events, base := inquiry{Key: k}, r.all(), k.Base
 	if k.Max != Unknown && k.Base > k.Max {
-		k.Base = Unknown // the group jumped between the two readings, or a move put the key in it
+		q.Base, q.above = Unknown, base
 	}
-	q, events := inquiry{Key: k}, r.all()
 	for _, e := range events {
 		if e.Kind != advance {
 			q.tryGroupEvent(e)
@@ -174,6 +175,8 @@ func (q *inquiry) findGaps(r Record, events []*event) {
 	switch {
 	case q.inherited > 0:
 		gap("Keys of its group that have no counter stand at %d. `seqd move` may have brought that from another group.", q.inherited)
+	case q.above > 0:
+		gap("Keys of its group that have no counter stand above it, at %d. Either `seqd move` put it in that group, or the group has just jumped.", q.above)
 	case q.Base > 0 && !q.baseFound:
 		gap("Every key of its group jumped to %d, in an event that the record does not have.", q.Base)
 	case q.Base == Unknown:

@@ -99,11 +99,15 @@ func TestExplainSaysWhatItDoesNotKnow(t *testing.T) {
 		"an advance that nobody recorded": {func(*rig) {}, Key{Max: 50}, 0, false, "advanced to 50"},
 		"a jump that is above the key":    {func(r *rig) { crash(r, 0, 20) }, Key{Max: 7, Exact: true}, 0, true, "No event has made it jump"},
 		"an owner that gives no account":  {func(r *rig) { crash(r, 0, 20) }, Key{Max: Unknown, Base: Unknown}, 1, false, "no account"},
-		"dropped events of its group":     {flood, Key{Max: 20, Base: 20}, 1, false, "no longer has the takeovers"},
-		"dropped events of other groups":  {func(r *rig) { flood(r); crash(r, 2, 9) }, Key{Group: 2, Max: 9, Base: 9}, 1, true, "a crash of its owner"},
-		"a record that began late":        {func(r *rig) { r.record = Record{} }, Key{Max: 7, Exact: true}, 0, false, "does not reach back"},
-		"an imported key":                 {bulk, Key{Max: 400}, 1, true, "This key was advanced to 400"},
-		"a key that may be imported":      {bulk, Key{Max: 401, Exact: true}, 1, true, "may have been among them"},
+		"a key below its group's base":    {func(*rig) {}, Key{Max: 7, Base: 50, Exact: true}, 0, false, "stand above it, at 50"},
+		"a key that growth put there": {func(r *rig) {
+			r.record = r.record.merge(recordOf(&event{ID: "move/1", Kind: moved, Began: 1, Ended: 1, Renumbered: true}))
+		}, Key{Max: 7, Base: 50, Exact: true}, 0, false, "may have brought that from another group"},
+		"dropped events of its group":    {flood, Key{Max: 20, Base: 20}, 1, false, "no longer has the takeovers"},
+		"dropped events of other groups": {func(r *rig) { flood(r); crash(r, 2, 9) }, Key{Group: 2, Max: 9, Base: 9}, 1, true, "a crash of its owner"},
+		"a record that began late":       {func(r *rig) { r.record = Record{} }, Key{Max: 7, Exact: true}, 0, false, "does not reach back"},
+		"an imported key":                {bulk, Key{Max: 400}, 1, true, "This key was advanced to 400"},
+		"a key that may be imported":     {bulk, Key{Max: 401, Exact: true}, 1, true, "may have been among them"},
 		"a key advanced before an import": {func(r *rig) {
 			r.Jumped(ownership.Jump{Cause: ownership.Advanced, To: 400, Key: 1})
 			bulk(r)
