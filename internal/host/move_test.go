@@ -199,30 +199,29 @@ func TestAStoreThatItsFolderHasLeftIsNotMoved(t *testing.T) {
 
 func TestASourceThatHasLostItsFence(t *testing.T) {
 	for _, history := range []string{"first-a", "second"} {
-		withRig(t, "is fenced again in "+history, func(r *moveRig) {
+		withRig(t, "is refused and left as it is in "+history, func(r *moveRig) {
 			open := r.get("a", "era")
 			r.must(r.move("a", "b", 6))
 			r.put("a", "era", open)
 			r.stores["a"].SetHistory(history)
-			r.refused(r.move("a", "b", 6), "never start this one")
+			for range 2 {
+				r.refused(r.move("a", "b", 6), "never start or recover it")
+			}
+			if got := r.get("a", "era"); got != open {
+				r.Errorf("the source, which may be live beside a rehearsal, has the era %q", got)
+			}
+			r.put("a", "era", "")
 			r.requireWhole("b", 6)
-			r.must(r.move("a", "b", 6))
 		})
 	}
-	withRig(t, "is left to a node that is listed", func(r *moveRig) {
-		open := r.get("a", "era")
-		r.must(r.move("a", "b", 0))
-		r.put("a", "era", open)
-		r.startLease(0)
-		r.refused(r.move("a", "b", 0), "stays unfenced")
-	})
 	withRig(t, "is not taken for the target of the one that it left for", func(r *moveRig) {
 		r.must(r.move("a", "b", 0))
 		open := r.get("b", "era")
 		r.must(r.move("b", "a", 0))
 		r.put("b", "era", open)
 		r.refused(r.move("a", "b", 0), "not empty")
-		r.refused(r.move("b", "a", 0), "fenced again")
+		r.refused(r.move("b", "a", 0), "has lost its fence")
+		r.put("b", "era", "")
 		r.requireWhole("a", 4)
 	})
 }

@@ -149,7 +149,10 @@ func (m *Move) Run(ctx context.Context) (worked bool, err error) {
 	case stage == fenceMoved:
 		return true, m.resume(ctx, src, dst)
 	case dst.fence.stage == "" && dst.err == nil && dst.descendsFrom(src):
-		return false, m.fenceAgain(ctx, src, dst)
+		// Nothing is written, since the source is the live one if the target came from a copy of it.
+		return false, fmt.Errorf("%s was already moved to %s, or a copy of it was. If nodes have served from the target, the source has lost its fence: "+
+			"never start or recover it, and if it has issued IDs since, run `seqd recover` on the target. "+
+			"If the target is only a rehearsal, delete it or choose another --to-namespace", m.From.Place, m.To.Place)
 	}
 	if err := m.Folders.Admit(src.eras(), src.era.floor); err != nil {
 		return false, err
@@ -168,20 +171,6 @@ func (m *Move) Run(ctx context.Context) (worked bool, err error) {
 		return false, err
 	}
 	return true, m.finish(ctx, src, dst)
-}
-
-// fenceAgain refuses a source that has lost the fence of its move, and puts that back unless nodes have been at work.
-func (m *Move) fenceAgain(ctx context.Context, src, dst *head) error {
-	state := "Nodes are listed in it or have repaired it, so it stays unfenced; stop any that run"
-	if roster, err := parseRoster(src.rawRoster); err == nil && len(roster) == 0 && slices.Contains(dst.lineage, src.era.id) {
-		lost := fence{stage: fenceMoved, attempt: dst.lineage[len(dst.lineage)-1], from: src.era.id, other: m.To.Place, era: src.era}
-		state = "It is fenced again"
-		if err := m.From.swap(ctx, src, lost.encode(), store.Change{Name: rosterName, Old: src.rawRoster, New: src.rawRoster}); err != nil {
-			state = fmt.Sprintf("It could not be fenced again (%v)", err)
-		}
-	}
-	return fmt.Errorf("%s has already moved to %s, and has lost its fence; never start this one, or recover it. %s. "+
-		"If it has issued IDs since the move, run `seqd recover` on the target", m.From.Place, m.To.Place, state)
 }
 
 // resume finishes a move that an earlier run committed. It cannot tell a target that never opened from
