@@ -197,8 +197,11 @@ func (h *holdings) leftToStandby(g *standing, now time.Duration) bool {
 }
 
 // inTouch reports whether calls pass both ways between this node and another, as far as the links show.
-// Otherwise groups would be sent back to a node that they have just been taken from.
+// Otherwise groups would be sent back to a node that they have just been taken from. It must be renewing too:
+//
+//	C is cut off, and B takes over; C's links come back while its renewal still hangs; B hands the groups back;
+//	C is expelled before they have a standby.
 func (h *holdings) inTouch(p lease.Peer) bool {
 	up := func(l outgoing) bool { return l.To == p.ID && l.Up() }
-	return !h.cfg.Standby || !p.Standby || slices.Contains(h.reachedBy, p.ID) && slices.ContainsFunc(h.links(), up)
+	return !h.cfg.Standby || !p.Standby || p.Silent <= p.Lease/4 && slices.Contains(h.reachedBy, p.ID) && slices.ContainsFunc(h.links(), up)
 }
