@@ -14,8 +14,7 @@ func (n *Node) judge(p *poll) {
 	switch {
 	case p.rawEra == "":
 		n.doom(p, "the namespace is gone")
-	case s == nil && n.wrote.outlived && p.era.id == n.wrote.era.id:
-		// The counts that could tell an old copy from a whole one went with the session.
+	case n.isBack(p.era):
 		n.doom(p, "an era that had ended is back")
 	case s != nil && s.hasLeft(p.era), p.era.id != n.wrote.era.id && p.era.open() && !n.follows(p.era):
 		n.doom(p, "the store was initialised again or restored from another era")
@@ -33,6 +32,14 @@ func (n *Node) judge(p *poll) {
 	default:
 		n.judgeCounts(p)
 	}
+}
+
+// isBack reports whether an era that this node has seen end is there again, while the write counts that could tell
+// an old copy of it from a whole one have gone with their session.
+func (n *Node) isBack(e era) bool {
+	s := n.session
+	counted := s != nil && (s.era.id == e.id || slices.Contains(s.left, e.id))
+	return n.wrote.outlived && e.id == n.wrote.era.id && n.wrote.era.open() && !counted
 }
 
 // hasLeft tells an era from a later one of the same name by its floor:

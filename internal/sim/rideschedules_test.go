@@ -56,7 +56,7 @@ var schedulesOfRides = map[string]func(script){
 		s.a.process.stop()
 		s.awaitStops(drainTimeout)
 		s.b.start(scriptLease)
-		s.stallRead(s.b, "segments", 2*time.Second)
+		s.stallRead(s.b, "s/segment", 2*time.Second)
 		s.wait(time.Second)
 		s.store.flush()
 		s.keepCalling(40 * time.Second)

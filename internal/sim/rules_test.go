@@ -37,7 +37,8 @@ var mutants = []mutant{
 	{rule: "a lapsed node waits to confirm", file: "lease/vouch.go", old: "	return Skew\n", new: "	return Skew / 5\n", by: "replaced while paused", few: true},
 	{rule: "an expelled node writes nothing", file: "lease/work.go", old: "store.Change{Name: rosterName, Old: s.rawRoster, New: s.rawRoster}", new: "store.Change{Name: \"unused\"}", by: "take after expulsion"},
 	{rule: "no vouching after a leave", file: "lease/vouch.go", old: " || s.phase == leaving {", new: " {", by: "leave lands unheard"},
-	{rule: "an era that has ended stays so", file: "lease/judge.go", old: "s == nil && n.wrote.outlived &&", new: "false &&", by: "restore in place just after a flush"},
+	{rule: "an era that has ended stays so", file: "lease/judge.go", old: "return n.wrote.outlived &&", new: "return false &&", by: "restore in place just after a flush"},
+	{rule: "a new session has no counts of it", file: "lease/judge.go", old: "counted := s != nil && (", new: "counted := s != nil && (true || ", by: "restore in place during a join"},
 	{rule: "another era's floor", file: "lease/judge.go", old: "return e.floor >= n.wrote.wall ||", new: "return true ||"},
 	{rule: "vouching waits for writes", file: "lease/vouch.go", old: "n.writable = err == nil", new: "n.writable = true", breaks: gaps, by: "read-only after a restart"},
 	{rule: "a write that was read back may be lost", file: "lease/count.go", old: "s.renewals.stored = p.renewCount", new: "s.renewals.stored, s.renewals.acked = p.renewCount, p.renewCount", breaks: gaps, by: "replicas cut off"},
@@ -45,7 +46,7 @@ var mutants = []mutant{
 	{rule: "a backup is no loss", file: "lease/vouch.go", old: `p.unbroken != "" &&`, new: "false &&", breaks: gaps},
 
 	// Recovery.
-	{rule: "the wait", file: "lease/recovery.go", old: "s.steadySince + n.floorWait() - now.Mono", new: "s.steadySince - now.Mono"},
+	{rule: "the wait", file: "lease/recovery.go", old: "s.steadySince+n.floorWait()-now.Mono", new: "s.steadySince-now.Mono"},
 	{rule: "the floor's margin", file: "lease/recovery.go", old: "max(now.add(Skew).Wall", new: "max(now.Wall", by: "keys at the horizon of a fast clock"},
 	{rule: "the floor", file: "ownership/stage.go", old: "case was.Ceiling < h.session.Floor():", new: "case false:"},
 	{rule: "serve only past the floor", file: "lease/session.go", old: " && sent.Wall > e.floor", new: "", by: "two losses"},

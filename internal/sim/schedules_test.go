@@ -144,6 +144,17 @@ var schedulesOfOrder = map[string]func(script){
 		s.until("the restore", restored)
 		s.keepCalling(2 * scriptLease)
 	},
+	// The same, after A has begun an era unheard and made a session to join it.
+	"restore in place during a join": func(s script) {
+		s.up(s.a)
+		dump := s.store.before(0)
+		s.until("a key past the dump", func() bool { return s.take(s.a, 2*s.step) })
+		begun := s.onWrite(s.a, named("era"), func(t *trip) { t.replyLost = true })
+		s.store.flush()
+		s.until("the new era", begun)
+		s.until("the restore", s.onWrite(s.a, named("nodes"), func(*trip) { s.store.restore(dump) }))
+		s.keepCalling(2 * scriptLease)
+	},
 	"counters from an earlier stop": func(s script) {
 		for range 2 {
 			s.up(s.a)
