@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/seqd/seqd/internal/store"
-
 	"github.com/seqd/seqd/internal/lease"
+	"github.com/seqd/seqd/internal/store"
 )
 
 // stallRead holds up a process's next read of a record, and returns whether that has begun.
@@ -71,6 +70,19 @@ var schedulesOfRides = map[string]func(script){
 		s.store.flush()
 		s.keepCalling(5 * time.Second)
 		s.requireNoFloor()
+	},
+	// Only B, whose clock is ahead, has read the shards' records. It leaves, and the store is flushed.
+	"flush after a shard's owner has left": func(s script) {
+		s.withOrdered()
+		s.b.offset, s.a.offset = maxOffset, -maxOffset
+		s.up(s.b)
+		s.b.process.stop()
+		s.awaitStops(drainTimeout)
+		s.a.start(scriptLease)
+		s.wait(time.Second)
+		s.store.flush()
+		s.until("the repair", func() bool { return s.a.process.node.View().Repair.Number > 0 })
+		s.until("a later ID", func() bool { return s.generate(s.a, "ordered", 1) })
 	},
 	"acknowledgement from before a repair": func(s script) {
 		s.up(s.a)

@@ -80,7 +80,7 @@ var mutants = []mutant{
 	{rule: "a repair needs a lease", file: "lease/repair.go", old: "!s.repairing()", new: "s.statement == \"\"", again: 1, by: "rollback to before the floor"},
 	{rule: "an objection is not repaired", file: "lease/judge.go", old: "p.era.open() && !p.whole()", new: "p.era.open()", by: "objection after a wrong vouch"},
 	{rule: "restaters name each other", file: "lease/repair.go", old: " || other != id && !slices.Contains(theirs.names, id)", new: " || other == id && false", by: "expulsion on the old primary"},
-	{rule: "times resume above a repair", file: "lease/session.go", old: "max(e.floor, e.repair.After)", new: "e.floor"},
+	{rule: "times resume above a repair", file: "lease/session.go", old: "max(e.floor, e.repair.After)", new: "e.floor", by: "flush after a shard's owner has left"},
 	{rule: "a repair is no loss to the expelled", file: "lease/judge.go", old: "|| repaired ||", new: "|| repaired && false ||", breaks: gaps, by: "expelled before a repair"},
 	{rule: "a repair's number is used once", file: "lease/repair.go", old: "	s.sentRepair = open.repair.Number\n", new: "", breaks: gaps, by: "flush as a repair ends"},
 
