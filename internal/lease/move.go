@@ -150,9 +150,9 @@ func (m *Move) Run(ctx context.Context) (worked bool, err error) {
 		return true, m.resume(ctx, src, dst)
 	case dst.fence.stage == "" && dst.err == nil && dst.descendsFrom(src):
 		// Nothing is written, since the source is the live one if the target came from a copy of it.
-		return false, fmt.Errorf("%s was already moved to %s, or a copy of it was. If nodes have served from the target, the source has lost its fence: "+
-			"never start or recover it, and if it has issued IDs since, run `seqd recover` on the target. "+
-			"If the target is only a rehearsal, delete it or choose another --to-namespace", m.From.Place, m.To.Place)
+		return false, fmt.Errorf("%s was already moved to %s, or a copy of it was. If the target is only a rehearsal, delete it or choose another --to-namespace. "+
+			"If its IDs are in real use, the source has lost its fence: stop any node on it, never start or recover it, "+
+			"and if it has issued IDs since, run `seqd recover` on the target", m.From.Place, m.To.Place)
 	}
 	if err := m.Folders.Admit(src.eras(), src.era.floor); err != nil {
 		return false, err
