@@ -115,6 +115,7 @@ var mutants = []mutant{
 	{rule: "answers wait for the standby", file: "../allocator/provisional.go", old: "{ return len(r.debts) > 0 }", new: "{ return false }", few: true},
 	{rule: "reads wait too", file: "../allocator/journal.go", old: "if r.Outcomes[k.Position].Answered() {", new: "if r.Outcomes[k.Position].Answered() && b.Op != Sync {"},
 	{rule: "the hold clock is sent", file: "../allocator/replica.go", old: "g.Settled(key, 0, time.Duration(words[1]))", new: "", by: "crash just after a hold expires"},
+	{rule: "an eviction is sent", file: "../allocator/allocator.go", old: "			a.note(entryEvict, index)\n", new: "", by: "crash just after an eviction"},
 	{rule: "a sealed link acknowledges nothing", file: "standby/copy.go", old: "return Room{}, errSealed", new: "return Room{}, nil"},
 	{rule: "a takeover needs the link that is named", file: "ownership/takeover.go", old: "if c.ID == r.Link {", new: `if c.ID == r.Link || c.From == r.Owner && r.Token == "" {`},
 	{rule: "a takeover takes waiting answers back", file: "ownership/stage.go", old: "h.uncover(g, false)", new: "h.uncover(g, true)"},

@@ -36,10 +36,14 @@ func (s script) withAKeyFromAToC() script {
 	if two[group] != s.a.address {
 		s.a, s.b = s.b, s.a
 	}
-	for k := &s.callers.keys[0]; k.group != group; k.group, _ = s.table.Locate(k.hash) {
+	s.putIn(group, &s.callers.keys[0])
+	return s
+}
+
+func (s script) putIn(group int, k *key) {
+	for ; k.group != group; k.group, _ = s.table.Locate(k.hash) {
 		k.hash++
 	}
-	return s
 }
 
 // releaseAndFlush has B serve what it took from A, and release some of that to a newcomer. The store is flushed
@@ -134,6 +138,23 @@ var schedulesOfStandbys = map[string]func(script){
 			return s.callers.try(heir.process, allocator.Batch{Op: allocator.Commit, Hashes: hold.Hashes, IDs: []int64{id}})
 		})
 		s.wait(time.Second)
+	},
+	"crash just after an eviction": func(s script) {
+		busy, idle := &s.callers.keys[0], &s.callers.keys[1]
+		group := slices.Index(router.Place(s.table.Groups(), []string{s.a.address, s.b.address}), s.a.address)
+		s.putIn(group, busy)
+		s.putIn(group, idle)
+		s.b.start(scriptLease)
+		s.maxBytes = 1
+		s.up(s.a)
+		s.until("the standby", func() bool { return s.a.process.node.Groups().Counts().Unprotected.Load() == 0 })
+		// The eviction that follows this lifts the idle key, and only a reader hears of that.
+		s.callers.try(s.a.process, allocator.Batch{Op: allocator.Next, Count: 7, Hashes: []uint64{busy.hash}})
+		s.callers.try(s.a.process, allocator.Batch{Op: allocator.Sync, Hashes: []uint64{idle.hash}})
+		s.wait(100 * time.Millisecond)
+		s.a.process.kill()
+		s.awaitTakeoverBy(s.b)
+		s.keepCalling(time.Second)
 	},
 	"owner and standby lose touch": func(s script) {
 		s.up(s.a, s.b)
