@@ -116,10 +116,13 @@ func addUser(rules string, servers ...*testenv.Redis) string {
 
 func as(credentials, rawURL string) string { return strings.Replace(rawURL, "//", "//"+credentials, 1) }
 
+// The contract also lists, as only a move does.
+const contractCommands = aclCommands + " +hkeys"
+
 func TestContractWithLeastPrivilege(t *testing.T) {
 	eachBuild(t, func(t *testing.T, b testenv.Build) {
 		eachForm(t, func(t *testing.T, urlOf func(*testenv.Redis) string) {
-			r, rules := b.StartRedis(t, "--requirepass", "other"), aclCommands+" +hkeys"
+			r, rules := b.StartRedis(t, "--requirepass", "other"), contractCommands
 			if strings.HasSuffix(t.Name(), outside) {
 				rules += " +multi +exec"
 			}

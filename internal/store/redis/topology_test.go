@@ -54,7 +54,7 @@ func needsReplica(t *testing.T, rawURL string, replica *testenv.Redis) {
 func TestWait(t *testing.T) {
 	eachBuild(t, func(t *testing.T, b testenv.Build) {
 		set := b.StartReplicated(t, 1)
-		user := addUser(aclCommands+" +wait +multi +exec", set.Primary)
+		user := addUser(contractCommands+" +wait +multi +exec", set.Primary)
 		contract(t, as(user, set.Primary.URL()), 1)
 		eachForm(t, func(t *testing.T, urlOf func(*testenv.Redis) string) {
 			rawURL := as(user, urlOf(set.Primary))
@@ -84,7 +84,7 @@ func TestSentinel(t *testing.T) {
 		for _, r := range set.Sentinels {
 			r.Do("ACL", "SETUSER", "watcher", "on", ">watch-secret", "+sentinel|master", "+sentinel|get-master-addr-by-name")
 		}
-		user := addUser(aclCommands+" +wait", set.Primary, set.Replicas[0])
+		user := addUser(contractCommands+" +wait", set.Primary, set.Replicas[0])
 		rawURL := as(user, set.URL()) + "&sentinel_username=watcher&sentinel_password=watch-secret"
 		contract(t, rawURL, 1)
 		fails(t, readErr(t, open(t, rawURL+"-wrong", Options{})), "sentinel_password")
@@ -122,7 +122,7 @@ func TestCluster(t *testing.T) {
 	eachBuild(t, func(t *testing.T, b testenv.Build) {
 		// Until the last step, a busy machine must not cause a failover.
 		c := b.StartCluster(t, 1, "--cluster-node-timeout", "5000")
-		user := addUser(aclCommands+" +wait +cluster|slots +asking +multi +exec", c.Nodes...)
+		user := addUser(contractCommands+" +wait +cluster|slots +asking +multi +exec", c.Nodes...)
 		contract(t, as(user, c.URL()), 1)
 
 		from := c.ShardOf(testKey)
