@@ -2,6 +2,7 @@ package ownership
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -34,12 +35,27 @@ func (h *holdings) finishDrain(now time.Duration) {
 	}
 }
 
-func held(g *standing) bool { return g.stage != elsewhere }
+// confirmReleases ends a drain, and reports whether it had anything to do. A failover may lose a release that was
+// only read back, and a node that has left cannot make it again.
+func (h *holdings) confirmReleases(ctx context.Context) (bool, error) {
+	if !h.finished || !h.any(doubted) {
+		return false, nil
+	}
+	groups := h.first(lease.MaxRecords, doubted)
+	err := h.session.Confirm(ctx, recordsOf(groups))
+	for _, g := range groups {
+		g.doubted = err != nil
+	}
+	return true, err
+}
+
+func held(g *standing) bool    { return g.stage != elsewhere }
+func doubted(g *standing) bool { return g.doubted }
 
 // Drained reports, to the goroutine that calls Step, whether a drain has passed on or saved every group.
 func (o *Owner) Drained() bool {
 	h := o.holdings.Load()
-	return h == nil || h.finished && !h.any(held) && h.relieved()
+	return h == nil || h.finished && !h.any(held) && !h.any(doubted) && h.relieved()
 }
 
 // relieved gives owners a lease to remove this node as their standby. If it left first, their calls would wait

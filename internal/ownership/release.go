@@ -33,11 +33,11 @@ func (h *holdings) release(ctx context.Context) (bool, error) {
 		return true
 	})
 	if len(groups) == 0 {
-		return false, nil
+		return h.confirmReleases(ctx)
 	}
 	err := h.session.Release(ctx, recordsOf(groups), to.counters.Token, to.successor.ID)
-	if err == nil {
-		for _, g := range groups {
+	for _, g := range groups {
+		if g.doubted = err != nil; !g.doubted {
 			h.uncover(g, true)
 		}
 	}

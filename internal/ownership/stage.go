@@ -76,6 +76,8 @@ type standing struct {
 	// handoff is the last that the group left in, and closedIn the epoch that this ended.
 	handoff  *handoff
 	closedIn int64
+	// doubted says that the store has not acknowledged the last release.
+	doubted bool
 
 	protection
 	// copies are sealed, and have this group as another node had it.

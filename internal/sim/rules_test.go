@@ -22,6 +22,7 @@ var mutants = []mutant{
 	{rule: "a pull is tried again", file: "ownership/inbox.go", old: "case listed && e.failedFor", new: "case listed && false && e.failedFor", breaks: gaps, by: "reply to a pull is lost"},
 	{rule: "counters stay until received", file: "ownership/outbox.go", old: "from.counters.Groups[index]; counters != nil", new: "from.counters.Take(index); counters != nil", breaks: gaps, by: "reply to a pull is lost"},
 	{rule: "a lost release is made again", file: "ownership/stage.go", old: "case ours && g.stage == elsewhere &&", new: "case false && g.stage == elsewhere &&", breaks: gaps, by: "release is lost in a failover"},
+	{rule: "a node stays until its releases are acknowledged", file: "ownership/drain.go", old: " && !h.any(doubted)", new: "", breaks: gaps, by: "last release is lost in a failover"},
 	{rule: "saved counters are waited for", file: "ownership/claim.go", old: "	return h.cfg.CountersWait\n", new: "	return h.cfg.Lease\n", breaks: gaps, by: "restart one by one"},
 	{rule: "every jump is logged", file: "../allocator/allocator.go", old: "j.To > j.From {", new: "j.To > j.From && !j.Evicted {", breaks: gaps},
 	{rule: "newcomers are greeted", file: "node/greet.go", old: "	state, older := lease.Serving, true\n", new: "	state, older := lease.Serving, true\n	listed = nil\n", breaks: service, by: "unreachable newcomer"},

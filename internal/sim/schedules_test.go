@@ -307,6 +307,16 @@ var schedulesOfGaps = map[string]func(script){
 		s.wait(2 * time.Second)
 		s.settle(time.Minute)
 	},
+	"last release is lost in a failover": func(s script) {
+		s.callers.gapless = true
+		s.up(s.a)
+		released := s.onWrite(s.a, named("g/"), func(*trip) { s.promoteReplica(2 * time.Second) })
+		s.a.process.stop()
+		s.until("the release", released)
+		s.awaitStops(drainTimeout)
+		s.wait(2 * time.Second)
+		s.up(s.a)
+	},
 	"death behind a slow store": func(s script) {
 		s.up(s.a, s.b)
 		s.store.slow, s.store.slowTill = 800*time.Millisecond, time.Hour

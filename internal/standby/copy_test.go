@@ -12,7 +12,7 @@ func (l *switchedLease) Check() (time.Duration, bool) { return 0, l.runs }
 
 func TestACopyAcknowledgesOnlyUnderItsLease(t *testing.T) {
 	lease := &switchedLease{runs: true}
-	c := NewCopy(Hello{}, Host{Lease: lease, Groups: 1, Grown: func(int64) Room { return Room{} }, Wake: func() {} })
+	c := NewCopy(Hello{}, Host{Lease: lease, Groups: 1, Grown: func(int64) Room { return Room{} }, Wake: func() {}})
 	entries := []byte{8, 0, 0, 0} // drop group 0
 	if _, err := c.Apply(entries); err != nil {
 		t.Fatal(err)
