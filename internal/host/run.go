@@ -194,7 +194,7 @@ func (h *Host) drain(ctx context.Context) (err error) {
 	left := h.await(leaving, func() bool { return h.node.Lifecycle() == node.Left })
 	switch abandoned := h.node.Groups().Counts().Abandoned.Load(); {
 	case !left:
-		err = errors.New("could not hand every group over and leave within --drain-timeout; the keys of those that are left will jump")
+		err = errors.New("could not hand every group over and leave within --drain-timeout; the keys of those that are left will jump, and so may those of a release that the store has not acknowledged")
 	case abandoned > 0:
 		err = fmt.Errorf("could neither hand over nor save the counters of %d groups; their keys will jump", abandoned)
 	}
