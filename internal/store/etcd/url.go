@@ -24,8 +24,8 @@ func parseURL(rawURL string) (*storeurl.URL, *tls.Config, error) {
 		err = errors.New("write its credentials as user:password@")
 	case u.Scheme == "etcd" && len(u.Parameters) > 0:
 		err = errors.New("its TLS parameters need etcds://")
-	case (u.Parameters["tls_cert_file"] == "") != (u.Parameters["tls_key_file"] == ""):
-		err = errors.New("tls_cert_file and tls_key_file must be given together")
+	default:
+		err = storeurl.CheckKeyPair(u.Parameters)
 	}
 	if err != nil || u.Scheme == "etcd" {
 		return u, nil, err

@@ -64,8 +64,9 @@ func setTLS(config *mysql.Config, given map[string]string) (err error) {
 		return nil
 	case mode != "" && mode != "true":
 		return errors.New("parameters that begin with tls_ go only with tls=true")
-	case (given["tls_cert_file"] == "") != (given["tls_key_file"] == ""):
-		return errors.New("tls_cert_file and tls_key_file must be given together")
+	}
+	if err := storeurl.CheckKeyPair(given); err != nil {
+		return err
 	}
 	config.TLS, err = storeurl.LoadTLS(given)
 	return err

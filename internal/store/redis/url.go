@@ -110,10 +110,7 @@ func (t *target) checkParameters() error {
 	if t.topology == sentinel && t.parameters["master_name"] == "" {
 		return errors.New("add ?master_name=NAME, the name under which the sentinels monitor the primary")
 	}
-	if (t.parameters["tls_cert_file"] == "") != (t.parameters["tls_key_file"] == "") {
-		return errors.New("tls_cert_file and tls_key_file must be given together")
-	}
-	return nil
+	return storeurl.CheckKeyPair(t.parameters)
 }
 
 func (t *target) usesTLS() bool { return strings.HasPrefix(t.scheme, "rediss") }

@@ -3,12 +3,21 @@ package storeurl
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"os"
 )
 
 // TLSParameters are those that LoadTLS reads.
 var TLSParameters = []string{"tls_ca_file", "tls_cert_file", "tls_key_file", "tls_server_name"}
+
+// CheckKeyPair refuses a certificate with no key, and a key with no certificate.
+func CheckKeyPair(parameters map[string]string) error {
+	if (parameters["tls_cert_file"] == "") != (parameters["tls_key_file"] == "") {
+		return errors.New("tls_cert_file and tls_key_file must be given together")
+	}
+	return nil
+}
 
 // LoadTLS reads the files that a URL's parameters name.
 func LoadTLS(parameters map[string]string) (*tls.Config, error) {
