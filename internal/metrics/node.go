@@ -84,7 +84,7 @@ func (s scrape) groups(n *Node, status *seqdv1.StatusResponse) {
 	s.counter("seqd_handoff_failures_total", "Groups that arrived in a planned move or restart without their counters.", counts.FailedHandoffs.Load())
 	s.counter("seqd_takeovers_total", "Groups claimed from an owner that never released them.", counts.Takeovers.Load())
 	s.counter("seqd_standby_takeovers_total", "Groups that this node took over as their standby, with their counters.", counts.Promotions.Load())
-	s.gauge("seqd_unprotected_groups", "Groups on this node that have no standby. Always 0 without --standby.", float64(counts.Unprotected.Load()))
+	s.gauge("seqd_unprotected_groups", "Groups on this node that have no standby. Always 0 without --standby.", float64(len(counts.UnprotectedGroups())))
 	s.gauge("seqd_standby_bytes", "Memory that this node's copies of other nodes' groups take.", float64(n.Cluster.Groups().CopiedBytes()))
 	s.counter("seqd_ceiling_raises_total", "Ceilings of groups raised in the store.", counts.Raises.Load())
 	s.counter("seqd_evictions_total", "Times that a group dropped its counters at --max-memory.", counts.Evictions.Load())

@@ -10,9 +10,9 @@ type Counts struct {
 	// Takeovers were claimed from an owner that never released them, without their counters. Promotions
 	// were claimed by this node as their standby.
 	Takeovers, Promotions atomic.Int64
-	// These are here now, with a standby and without. Both are 0 unless Config.Standby is set.
-	Protected, Unprotected atomic.Int64
-	unprotected            atomic.Pointer[[]uint32]
+	// These are here now, with a standby and without. There are none unless Config.Standby is set.
+	Protected   atomic.Int64
+	unprotected atomic.Pointer[[]uint32]
 	// Abandoned are those whose counters a drain could neither pass on nor save.
 	Abandoned         atomic.Int64
 	Raises, Evictions atomic.Int64
@@ -21,7 +21,7 @@ type Counts struct {
 // Counts returns the live counts, which the caller only reads.
 func (o *Owner) Counts() *Counts { return &o.counts }
 
-// UnprotectedGroups names the groups that Unprotected counts. The caller only reads them.
+// UnprotectedGroups names the groups here that have no standby. The caller only reads them.
 func (c *Counts) UnprotectedGroups() []uint32 {
 	if groups := c.unprotected.Load(); groups != nil {
 		return *groups

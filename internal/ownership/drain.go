@@ -82,7 +82,7 @@ func (h *holdings) abandon(draining bool) {
 		c.Seal()
 	}
 	h.counts.Protected.Store(0)
-	h.counts.Unprotected.Store(0)
+	h.counts.unprotected.Store(nil)
 	if draining {
 		h.counts.Abandoned.Add(int64(len(h.first(len(h.groups), held))))
 	}

@@ -237,13 +237,11 @@ func (h *holdings) countUnprotected() {
 			without = append(without, uint32(i))
 		}
 	}
-	unprotected := int64(len(without))
 	h.counts.unprotected.Store(&without)
 	h.counts.Protected.Store(protected)
-	h.counts.Unprotected.Store(unprotected)
-	alone := unprotected > 0 && len(h.standbys.Nodes()) == 0 && !h.draining
+	alone := len(without) > 0 && len(h.standbys.Nodes()) == 0 && !h.draining
 	if alone && !h.alone {
-		h.cfg.Log.Warn("serving alone: no other node runs with --standby, so a crash makes IDs jump", "groups", unprotected)
+		h.cfg.Log.Warn("serving alone: no other node runs with --standby, so a crash makes IDs jump", "groups", len(without))
 	}
 	h.alone = alone
 }

@@ -147,7 +147,7 @@ var schedulesOfStandbys = map[string]func(script){
 		s.b.start(scriptLease)
 		s.maxBytes = 1
 		s.up(s.a)
-		s.until("the standby", func() bool { return s.a.process.node.Groups().Counts().Unprotected.Load() == 0 })
+		s.until("the standby", func() bool { return len(s.a.process.node.Groups().Counts().UnprotectedGroups()) == 0 })
 		// The eviction that follows this lifts the idle key, and only a reader hears of that.
 		s.callers.try(s.a.process, allocator.Batch{Op: allocator.Next, Count: 7, Hashes: []uint64{busy.hash}})
 		s.callers.try(s.a.process, allocator.Batch{Op: allocator.Sync, Hashes: []uint64{idle.hash}})
@@ -169,7 +169,7 @@ var schedulesOfStandbys = map[string]func(script){
 		s.maxBytes = 32
 		s.c.start(scriptLease)
 		s.wait(10 * time.Second)
-		if slices.ContainsFunc([]*machine{s.a, s.b}, func(m *machine) bool { return m.process.node.Groups().Counts().Unprotected.Load() > 0 }) {
+		if slices.ContainsFunc([]*machine{s.a, s.b}, func(m *machine) bool { return len(m.process.node.Groups().Counts().UnprotectedGroups()) > 0 }) {
 			s.broke(service, "a group has given up its standby for one with no room")
 		}
 	},

@@ -216,7 +216,7 @@ func (w *world) protected() bool {
 		return true
 	}
 	return !slices.ContainsFunc(willing, func(p *process) bool {
-		return p.node.Groups().Counts().Unprotected.Load() > 0 || len(willing) == len(running) && p.node.Routes().Unprotected(p.node.View().Peers) > 0
+		return len(p.node.Groups().Counts().UnprotectedGroups()) > 0 || len(willing) == len(running) && p.node.Routes().Unprotected(p.node.View().Peers) > 0
 	})
 }
 
