@@ -15,6 +15,7 @@ import (
 	"github.com/seqd/seqd/internal/ownership"
 	"github.com/seqd/seqd/internal/store"
 	"github.com/seqd/seqd/internal/store/embedded"
+	"github.com/seqd/seqd/internal/store/storetest"
 )
 
 // countingStore is a real store that counts its calls, and can refuse writes.
@@ -44,12 +45,7 @@ func (s *countingStore) Swap(ctx context.Context, history string, changes []stor
 	return s.Store.Swap(ctx, history, changes)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = storetest.Must
 
 type rig struct {
 	*Recorder

@@ -40,8 +40,8 @@ func TestAfterAStoreLossASegmentResumesAboveTheFloor(t *testing.T) {
 	}
 }
 
-func TestASegmentWhoseMaxIsBelowTheFloorWaitsForAnOperator(t *testing.T) {
-	r := newRig(t, "kind=segment; max=1000000")
+// advancedAfterAFlush returns a node whose segment ends below the floor, and has waited for an operator to advance it to 500.
+func advancedAfterAFlush(r *rig) *testNode {
 	n := r.start()
 	n.next()
 	r.flush(n)
@@ -51,6 +51,11 @@ func TestASegmentWhoseMaxIsBelowTheFloorWaitsForAnOperator(t *testing.T) {
 		r.must(err)
 		return stall.Reason == ""
 	})
+	return n
+}
+
+func TestASegmentWhoseMaxIsBelowTheFloorWaitsForAnOperator(t *testing.T) {
+	n := advancedAfterAFlush(newRig(t, "kind=segment; max=1000000"))
 	if id := n.next(); id != 501 {
 		t.Errorf("got %d", id)
 	}
@@ -101,14 +106,7 @@ func TestACleanStopLeavesNoGapInASegment(t *testing.T) {
 
 func TestASegmentBelowTheFloorGivesBackAndKeepsItsAdvance(t *testing.T) {
 	r := newRig(t, "kind=segment; max=1000000")
-	n := r.start()
-	n.next()
-	r.flush(n)
-	n.refuses(ErrRefused, "seqd generator advance")
-	r.until("the store has acknowledged", func() bool {
-		stall, err := n.Advance(testName, 500)
-		return err == nil && stall.Reason == ""
-	})
+	n := advancedAfterAFlush(r)
 	n.next()
 	n.leave()
 	if id := r.start().next(); id != 502 {
