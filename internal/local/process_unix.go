@@ -18,7 +18,12 @@ func terminate(child *os.Process) {
 }
 
 // Pause freezes the process, with its connections open.
-func (p *process) Pause() error { return p.Signal(syscall.SIGSTOP) }
+func (p *process) Pause() error {
+	if err := p.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	return awaitStop(p.run.child.Pid)
+}
 
 // Resume ends a Pause.
 func (p *process) Resume() error { return p.Signal(syscall.SIGCONT) }
