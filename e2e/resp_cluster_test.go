@@ -130,7 +130,7 @@ func TestSlotMapUnderTLSWithAWildcard(t *testing.T) {
 func TestKeySlotsAndCommandsAreThoseOfRedis(t *testing.T) {
 	t.Parallel()
 	_, addr := startRESPNode(t, "--resp-cluster", "--resp-ignore-expire")
-	peer := testenv.StartRedis(t, "--cluster-enabled", "yes")
+	peer := testenv.StartRedis(t, "--cluster-enabled", "yes", "--cluster-port", fmt.Sprint(testenv.FreePort(t)))
 	ours, theirs, ctx := redisClient(t, redis.Options{Addr: addr}), redisClient(t, redis.Options{Addr: peer.Addr}), t.Context()
 	for _, key := range []string{"", "u:42", "a{room}b", "{}{room}", "{{a}}", "a{b", "a}b{c}", "\xff\x00é", strings.Repeat("k", 600)} {
 		want, err := theirs.ClusterKeySlot(ctx, key).Result()
